@@ -1,0 +1,15 @@
+"""The `crawlproj` command: `scrapy` with this project's settings, from any folder."""
+
+import os
+import sys
+
+
+def main() -> None:
+    from scrapy.cmdline import execute
+
+    os.environ.setdefault("SCRAPY_SETTINGS_MODULE", "crawlproj.settings")
+    execute(sys.argv)
+
+
+if __name__ == "__main__":
+    main()

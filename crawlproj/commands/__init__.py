@@ -1,0 +1,1 @@
+"""One thin file for each command: arguments in, a library call, output."""

@@ -1,0 +1,1 @@
+"""From a request to a response: names, addresses, the gate and HTTP."""

@@ -1,0 +1,73 @@
+"""Write a table to a file, in the format that the file's name asks for."""
+
+import gzip
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from io import BufferedWriter
+from pathlib import Path
+from typing import IO
+
+from crawlproj.errors import UserError, one_line
+from crawlproj.store.tables import Table
+
+
+def _write_parquet(table: Table, file: IO[bytes]) -> int:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    types = {
+        "text": pa.string(),
+        "int": pa.int64(),
+        "float": pa.float64(),
+        "bool": pa.bool_(),
+        "time": pa.timestamp("us", "UTC"),
+    }
+    schema, written = pa.schema({name: types[kind] for name, kind in table.columns.items()}), 0
+    with pq.ParquetWriter(file, schema, compression="zstd") as writer:
+        for rows in table.batches():
+            writer.write_batch(pa.record_batch(list(zip(*rows, strict=True)), schema=schema))
+            written += len(rows)
+    return written
+
+
+WRITERS: dict[str, Callable[[Table, IO[bytes]], int]] = {
+    ".csv": lambda table, file: table.write_delimited(file, ","),
+    ".tsv": lambda table, file: table.write_delimited(file, "\t"),
+    ".jsonl": Table.write_json_lines,
+    ".parquet": _write_parquet,
+}
+
+
+def format_of(path: Path) -> str:
+    """Return the extension that names the format, in lower case and less any `.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def export(table: Table, path: Path | None) -> int:
+    """Write the table, as CSV on standard output if there is no path, and return the number of rows."""
+    if path is None:
+        return WRITERS[".csv"](table, sys.stdout.buffer)
+    if format_of(path) not in WRITERS:
+        raise UserError(f"The format of {path.name} is unknown: end the name in one of {', '.join(WRITERS)}.")
+    with replacing(path) as file:
+        return WRITERS[format_of(path)](table, file)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Open a file that takes the place of `path` only once it is whole, compressed if the name ends in `.gz`."""
+    draft = path.with_name(f".{path.name}.part")
+    try:
+        with draft.open("wb") as file:
+            if path.suffix.lower() == ".gz":
+                with BufferedWriter(gzip.GzipFile(path.name, "wb", 4, file), 2**20) as packed:
+                    yield packed
+            else:
+                yield file
+        draft.replace(path)
+    except OSError as error:
+        raise UserError(f"{path} cannot be written ({one_line(error)}): choose another place.") from error
+    finally:
+        if draft.exists():
+            draft.unlink()

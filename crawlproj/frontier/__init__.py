@@ -1,0 +1,1 @@
+"""The scheduler: what is fetched next, and when."""

@@ -1,0 +1,1 @@
+"""One rule each about what is fetched. `rule.Rule` is their interface."""

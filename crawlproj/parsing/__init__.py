@@ -1,0 +1,1 @@
+"""Bytes to links, text and directives. Nothing here imports Scrapy or the database."""

@@ -1,0 +1,1 @@
+"""Where a page goes once it is parsed."""

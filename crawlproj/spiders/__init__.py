@@ -1,0 +1,1 @@
+"""One short file for each spider: its scope, and how it ranks links."""

@@ -1,0 +1,1 @@
+"""All SQL: the private server, migrations, the batch writer and queries."""

@@ -1,0 +1,87 @@
+"""Find PostgreSQL's programs on this machine, or else fetch conda-forge's build.
+
+Run as a module, it does the fetching: py-rattler may crash as its process ends, so it gets one of its own.
+"""
+
+import asyncio
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from crawlproj.errors import UserError
+
+OLDEST_VERSION = 14
+FETCHED_VERSION = 17
+USUAL_FOLDERS = (
+    "usr/lib/postgresql/*/bin",
+    "usr/pgsql-*/bin",
+    "opt/homebrew/opt/postgresql*/bin",
+    "usr/local/opt/postgresql*/bin",
+    "Applications/Postgres.app/Contents/Versions/*/bin",
+)
+
+
+def python_module(module: str, *arguments: object) -> list[str]:
+    """Return the command that runs one of our modules, wherever this process imported the package from."""
+    start = f"import runpy, sys; sys.path.insert(0, sys.argv.pop(1)); runpy.run_module({module!r}, run_name='__main__')"
+    return [sys.executable, "-c", start, str(Path(__file__).parents[2]), *map(str, arguments)]
+
+
+def find_binaries(home: Path, version: int | None) -> Path:
+    """Return the folder of a PostgreSQL of that major version, or of any that is recent enough."""
+    for folder in _candidates(home):
+        found = _major_version(folder)
+        if found == version or (version is None and found >= OLDEST_VERSION):
+            return folder
+    return _fetch(home, version or FETCHED_VERSION)
+
+
+def _candidates(home: Path) -> Iterator[Path]:
+    yield from (marker.parent / "bin" for marker in home.glob("postgresql-*/complete"))
+    if on_path := shutil.which("postgres"):
+        yield Path(on_path).resolve().parent
+    for pattern in USUAL_FOLDERS:
+        yield from sorted(Path("/").glob(pattern), reverse=True)
+
+
+def _major_version(folder: Path) -> int:
+    if not all(os.access(folder / program, os.X_OK) for program in ("postgres", "initdb")):
+        return 0
+    banner = subprocess.run([folder / "postgres", "--version"], capture_output=True, text=True, check=False).stdout
+    number = re.search(r"\d+", banner)
+    return int(number[0]) if number else 0
+
+
+def _fetch(home: Path, version: int) -> Path:
+    prefix = home / f"postgresql-{version}"
+    print(f"Fetching PostgreSQL {version} from conda-forge into {prefix}, once.", file=sys.stderr)
+    shutil.rmtree(prefix, ignore_errors=True)
+    command = python_module("crawlproj.store.binaries", prefix, version)
+    child = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False, umask=0o022)
+    if not (prefix / "complete").exists():
+        cause = (child.stderr.strip().splitlines() or ["no reason given"])[-1].strip()
+        raise UserError(
+            f"PostgreSQL {version} is not on this machine and could not be fetched ({cause}): "
+            "install it, or set DATABASE_URL."
+        )
+    return prefix / "bin"
+
+
+async def _install(prefix: Path, version: str) -> None:
+    from rattler import Gateway, VirtualPackage, install, solve
+
+    cache = prefix.with_name("downloads")
+    records = await solve(
+        ["conda-forge"], [f"postgresql {version}.*"], Gateway(cache_dir=cache), virtual_packages=VirtualPackage.detect()
+    )
+    await install(records, target_prefix=prefix, cache_dir=cache, show_progress=False)
+    shutil.rmtree(cache, ignore_errors=True)
+    (prefix / "complete").touch()
+
+
+if __name__ == "__main__":
+    asyncio.run(_install(Path(sys.argv[1]), sys.argv[2]))

@@ -1,0 +1,145 @@
+"""A connection to the user's PostgreSQL or the private one, with the schema brought up to date."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from importlib import resources
+from typing import Any, Self
+
+import psycopg2
+from psycopg2.extensions import connection as Connection  # noqa: N812
+from psycopg2.extensions import parse_dsn
+from psycopg2.extras import NamedTupleCursor
+
+from crawlproj.errors import UserError, one_line
+from crawlproj.store.binaries import OLDEST_VERSION
+from crawlproj.store.cluster import Cluster, default_home
+
+LOCK_SPACE = 0x63726177  # the first key of our advisory locks; the second is a crawl's id, or 0 for the schema
+
+Parameters = Sequence[Any] | Mapping[str, Any] | None
+
+
+class UnreachableError(UserError):
+    """The server gave no connection."""
+
+
+class Database:
+    """One connection. Each statement commits by itself, unless it is inside `transaction`."""
+
+    def __init__(self, url: str | None = None) -> None:
+        url = url or os.environ.get("CRAWLPROJ_DATABASE_URL")
+        self.cluster = None if url else Cluster(default_home())
+        self.url = url or Cluster(default_home()).url
+        self.connection = self._connect()
+        try:
+            self._check_server()
+            migrate(self)
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def reconnect(self) -> None:
+        self.close()
+        self.connection = self._connect()
+
+    def run(self, sql: str, parameters: Parameters = None) -> int:
+        """Run a statement, and return how many rows it touched."""
+        with self.connection.cursor() as cursor:
+            cursor.execute(sql, parameters)
+            return cursor.rowcount
+
+    def rows(self, sql: str, parameters: Parameters = None) -> list[Any]:
+        """Return the result as named tuples."""
+        with self.connection.cursor(cursor_factory=NamedTupleCursor) as cursor:
+            cursor.execute(sql, parameters)
+            return cursor.fetchall()
+
+    def value(self, sql: str, parameters: Parameters = None) -> Any:
+        """Return the first value of the first row, or None."""
+        rows = self.rows(sql, parameters)
+        return rows[0][0] if rows else None
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self.connection:
+            yield
+
+    def _connect(self) -> Connection:
+        connection = self.cluster.connect() if self.cluster else _connect_to(self.url)
+        connection.autocommit = True
+        connection.set_client_encoding("UTF8")
+        with connection.cursor() as cursor:
+            cursor.execute("set jit = off; set timezone = 'UTC'")
+        return connection
+
+    def _check_server(self) -> None:
+        if self.connection.server_version < OLDEST_VERSION * 10_000:
+            raise UserError(f"The database server is too old: use PostgreSQL {OLDEST_VERSION} or later.")
+        if self.connection.get_parameter_status("server_encoding") != "UTF8":
+            raise UserError("The database cannot hold all of the web's text: use one made with `createdb -E UTF8`.")
+
+
+def _connect_to(url: str) -> Connection:
+    try:
+        options = parse_dsn(url)
+    except psycopg2.ProgrammingError:
+        # libpq's own message quotes the URL, password and all.
+        raise UserError("DATABASE_URL is malformed: write it as postgresql://USER:PASSWORD@HOST/NAME.") from None
+    if "@" in options.get("host", "") + options.get("port", "") + options.get("dbname", ""):
+        raise UserError("DATABASE_URL is malformed: in a password, write @ as %40 and / as %2F.")
+    # Without keep-alives, a server that has vanished would hold a write for hours.
+    patience: dict[str, Any] = {"connect_timeout": 10, "keepalives_idle": 15, "keepalives_interval": 5}
+    try:
+        connection: Connection = psycopg2.connect(**patience | options)
+    except psycopg2.OperationalError as error:
+        raise UnreachableError(
+            f"The database cannot be reached ({one_line(error)}): check DATABASE_URL and that the server is running."
+        ) from None
+    return connection
+
+
+def migrations() -> dict[int, str]:
+    """Return each migration's SQL by its number, in order."""
+    files = [file for file in resources.files("crawlproj.store.migrations").iterdir() if file.name.endswith(".sql")]
+    return dict(sorted((int(file.name.partition("_")[0]), file.read_text("utf-8")) for file in files))
+
+
+def migrate(database: Database) -> None:
+    """Apply the migrations that the database lacks, all or none. Commands that start together take turns."""
+    known = migrations()
+    try:
+        if _applied(database) == set(known):
+            return
+        with database.transaction():
+            database.run("select pg_advisory_xact_lock(%s, 0)", [LOCK_SPACE])
+            database.run("create schema if not exists store")
+            database.run(
+                "create table if not exists store.migrations"
+                " (number integer primary key, applied_at timestamptz not null default now())"
+            )
+            applied = _applied(database)
+            if applied - set(known):
+                raise UserError("This database was written by a newer crawlproj: upgrade crawlproj to open it.")
+            for number in (number for number in known if number not in applied):
+                database.run(known[number])
+                database.run("insert into store.migrations values (%s)", [number])
+    except psycopg2.Error as error:
+        raise UserError(
+            f"The tables could not be set up ({one_line(error)}): give crawlproj an empty database that its user owns."
+        ) from error
+
+
+def _applied(database: Database) -> set[int]:
+    if not database.value("select to_regclass('store.migrations')"):
+        return set()
+    return {row.number for row in database.rows("select number from store.migrations")}

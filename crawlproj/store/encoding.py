@@ -1,0 +1,18 @@
+"""How URLs and links are written in the tables: hashed ids, and a link's mark."""
+
+from xxhash import xxh3_64_intdigest
+
+# The numbers of store.tags.
+TAGS = ("a", "area", "link", "frame", "iframe", "redirect", "refresh", "img", "video", "audio", "source", "request")
+TAG_NUMBERS = {tag: number for number, tag in enumerate(TAGS)}
+TAG_BITS, NOFOLLOW, FOLLOWED, ASSET = 31, 32, 64, 128
+
+
+def row_id(crawl_id: int, name: str) -> int:
+    """Return the id of a URL or site in a crawl, as a signed 64-bit number."""
+    return xxh3_64_intdigest(name.encode(), crawl_id) - 0x8000_0000_0000_0000
+
+
+def storable(text: str | None) -> str | None:
+    """Return the text without what PostgreSQL refuses: NUL and unpaired surrogates."""
+    return text and text.encode(errors="replace").decode().replace("\0", "\ufffd")

@@ -1,0 +1,81 @@
+"""The tables that users can export, and two ways to stream one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Protocol
+
+from crawlproj.errors import UserError
+from crawlproj.store.crawls import Crawl
+from crawlproj.store.database import Database
+
+TYPES = {16: "bool", 20: "int", 21: "int", 23: "int", 700: "float", 701: "float", 1184: "time"}  # by type oid
+VIEWS = ("pages", "links", "urls", "media")
+AS_OF = ("pages", "links")
+# The `links` view, less the test that serves look-ups by target and slows a full read.
+ALL_LINKS = """
+    select s.url as source, t.url as target, coalesce(k.anchor, '') as anchor, g.tag, k.mark & 32 <> 0 as nofollow
+    from store.links l
+    join store.urls s on s.id = l.id
+    cross join unnest(l.targets, l.marks, string_to_array(l.anchors, E'\\n')) k (target, mark, anchor)
+    join store.urls t on t.id = k.target
+    join store.tags g on g.number = k.mark & 31
+    where l.crawl_id = %(id)s"""
+
+
+class Sink(Protocol):
+    def write(self, data: bytes, /) -> object: ...
+
+
+@dataclass(frozen=True)
+class Table:
+    """A query's result, to be read in pieces."""
+
+    database: Database
+    query: str
+    columns: dict[str, str]  # name to "text", "int", "float", "bool" or "time"
+
+    def write_delimited(self, sink: Sink, delimiter: str) -> int:
+        """Write CSV with a header. A cell that a spreadsheet would run as a formula gets an apostrophe before it."""
+        cells = {
+            "text": """case when ascii("{0}") in (9, 13, 43, 45, 61, 64) then '''' || "{0}" else "{0}" end""",
+            "bool": '"{0}"::text',
+            "time": """to_json("{0}") #>> '{{}}'""",
+        }
+        select = ", ".join((cells.get(kind, '"{0}"') + ' as "{0}"').format(name) for name, kind in self.columns.items())
+        return self._copy(sink, select, f"header, delimiter '{delimiter}'")
+
+    def write_json_lines(self, sink: Sink) -> int:
+        # JSON text never holds these two control characters, so nothing is quoted.
+        return self._copy(sink, "row_to_json(t)", r"quote E'\x01', delimiter E'\x02'")
+
+    def batches(self, size: int = 50_000) -> Iterator[list[Any]]:
+        with self.database.transaction(), self.database.connection.cursor() as cursor:
+            cursor.execute(f"set local cursor_tuple_fraction = 1; declare export no scroll cursor for {self.query}")
+            while True:
+                cursor.execute(f"fetch {size} from export")
+                if not (rows := cursor.fetchall()):
+                    return
+                yield rows
+
+    def _copy(self, sink: Sink, select: str, options: str) -> int:
+        with self.database.connection.cursor() as cursor:
+            cursor.copy_expert(f"copy (select {select} from ({self.query}) t) to stdout (format csv, {options})", sink)
+            return cursor.rowcount
+
+
+def open_table(database: Database, crawl: Crawl, name: str, as_of: datetime | None = None) -> Table:
+    if name not in VIEWS:
+        raise UserError(f"There is no table named {name!r}: choose one of {', '.join(VIEWS)}.")
+    if as_of and name not in AS_OF:
+        raise UserError(f"The table {name} has no history: --as-of is for {' and '.join(AS_OF)}.")
+    if as_of:
+        query = f"select * from {name}_as_of(%(name)s, %(as_of)s)"
+    else:
+        query = ALL_LINKS if name == "links" else f"select * from {name} where crawl = %(name)s"
+    with database.connection.cursor() as cursor:
+        query = cursor.mogrify(query, {"id": crawl.id, "name": crawl.name, "as_of": as_of}).decode()
+        cursor.execute(f"select * from ({query}) t limit 0")
+        columns = {c.name: TYPES.get(c.type_code, "text") for c in cursor.description or () if c.name != "crawl"}
+    names = ", ".join(f'"{column}"' for column in columns)
+    return Table(database, f"select {names} from ({query}) t", columns)

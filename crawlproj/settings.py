@@ -1,6 +1,101 @@
-"""Every setting that crawlproj reads."""
+"""Every setting that crawlproj reads. Edit them here, or pass `-s NAME=VALUE`; docs/settings.md says more."""
+
+from crawlproj import __version__
+from crawlproj.parsing.extensions import BINARY
+
+# The database
+
+DATABASE_URL = None  # postgresql://...; if neither this nor CRAWLPROJ_DATABASE_URL is set, a private one is used
+DATABASE_PATIENCE = 120  # seconds for which a crawl waits for a lost database
+
+# Manners
+
+PRESET = None  # "gentle", "careful" or "own-site": a policy that sets several of these at once
+USER_AGENT = f"crawlproj/{__version__}"  # its first word, less the version, is the name that robots.txt addresses
+CONTACT = None  # a URL or mail address for webmasters, added to the User-Agent
+DOWNLOAD_DELAY = 1  # least seconds from the end of a response to the next request to that address
+DOWNLOAD_DELAY_JITTER = 0  # lengthens each delay by a random share, up to this one
+DELAY_FACTOR = 5  # the pause is also at least this many times the last response's duration
+ROBOTSTXT_OBEY = True  # obey robots.txt and its Crawl-delay
+ROBOTSTXT_REFRESH = 21600  # seconds until robots.txt is read again
+RETRY_TIMES = 2  # further tries after a failure that may pass
+
+# What is fetched
+
+DEPTH_LIMIT = 15  # fewest clicks from a seed; 0 for no limit
+HOST_PAGE_BUDGET = 0  # pages from each host; 0 for no limit
+URL_ALLOW: list[str] = []  # regular expressions; if there are any, a linked page must match one
+URL_DENY: list[str] = []  # regular expressions; a URL that matches one is not fetched
+BINARY_EXTENSIONS = sorted(BINARY)  # URLs with these extensions are recorded, not fetched
+SITEMAPS_ENABLED = True  # `domain` and `media` read the sitemaps that robots.txt names
+TRAP_CREDIT = 200  # URLs that a site's repeating pages may add before it is cut short; 0 turns trap rules off
+REDIRECT_MAX_TIMES = 20  # redirects in a row
+
+# Freshness
+
+REVISIT_DAYS = 30  # mean age at which a page is due again; 0 makes all due, once
+CONTINUOUS = False  # wait for the next page that is due, instead of ending
+
+# Limits
+
+URLLENGTH_LIMIT = 2083  # characters
+DOWNLOAD_TIMEOUT = 60  # seconds for a whole response
+DOWNLOAD_MAXSIZE = 16 * 2**20  # bytes of a page, after decompression
+LINK_LIMIT = 50_000  # distinct links of a page
+CONCURRENT_REQUESTS = 256  # under way at once, each to another server
+FRONTIER_SITES = 2_000  # sites worked on at once; the rest take turns
+
+# Media
+
+FILES_STORE = None  # the folder for collected files; by default `files` under CRAWLPROJ_HOME
+MEDIA_MAXSIZE = 2**30  # bytes of a collected file
+MEDIA_TIMEOUT = 900  # the `media` spider's DOWNLOAD_TIMEOUT
+
+# The network
+
+DOWNLOAD_VERIFY_CERTIFICATES = True  # a bad certificate is the page's error
+DNS_OVERRIDES: dict[str, str | list[str]] = {}  # host to address, in place of the DNS; "*" stands for all others
+COOKIES_ENABLED = False  # only cookies that a redirect sets are returned; True returns all, as Scrapy does
+DEFAULT_REQUEST_HEADERS = {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8"}  # no language is preferred
+
+# Logging
+
+LOG_LEVEL = "INFO"  # DEBUG shows each request, and Scrapy's own messages
+LOGSTATS_INTERVAL = 10  # seconds between progress lines in a log
+LOG_FORMAT = "%(asctime)s %(levelname)s: %(message)s"  # time, level, message
+LOG_FORMATTER = "crawlproj.progress.QuietFormatter"  # does not format what would not be shown
+
+# Components. Set a rule to None to turn it off, or list your own beside it.
+
+SPIDER_MIDDLEWARES = {
+    "crawlproj.middlewares.scope.ScopeMiddleware": 100,
+    "crawlproj.middlewares.length.LengthMiddleware": 110,
+    "crawlproj.middlewares.extensions.ExtensionMiddleware": 120,
+    "crawlproj.middlewares.patterns.PatternMiddleware": 130,
+    "crawlproj.middlewares.robotsmeta.RobotsMetaMiddleware": 140,
+    "crawlproj.middlewares.redirects.RedirectLimitMiddleware": 150,
+    "crawlproj.middlewares.traps.TrapMiddleware": 160,
+    "crawlproj.middlewares.depth.DepthMiddleware": 170,
+    "crawlproj.middlewares.robotstxt.RobotsTxtMiddleware": 180,
+    "crawlproj.middlewares.budget.BudgetMiddleware": 190,
+}
+DOWNLOADER_MIDDLEWARES = {"crawlproj.middlewares.cookies.RedirectCookiesMiddleware": 700}
+ITEM_PIPELINES = {"crawlproj.pipelines.postgres.PostgresPipeline": 800}
+EXTENSIONS = {"crawlproj.progress.Progress": 0}
+FEED_EXPORTERS = {"csv": "crawlproj.formats.feeds.InertCsvExporter"}
+
+# How the project sits in Scrapy.
 
 BOT_NAME = "crawlproj"
 COMMANDS_MODULE = "crawlproj.commands"
 SPIDER_MODULES = ["crawlproj.spiders"]
-DATABASE_URL = None
+NEWSPIDER_MODULE = "crawlproj.spiders"
+ADDONS = {"crawlproj.policy.Policy": 0}
+SCHEDULER = "crawlproj.frontier.scheduler.Scheduler"
+DOWNLOADER = "crawlproj.download.downloader.Downloader"
+TWISTED_REACTOR_ENABLED = False
+ASYNCIO_EVENT_LOOP = "uvloop.Loop"
+TELNETCONSOLE_ENABLED = False
+REMOTE_CONTROL_ENABLED = False
+WARN_ON_GENERATOR_RETURN_VALUE = False
+LOG_VERSIONS: list[str] = []

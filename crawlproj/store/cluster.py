@@ -36,6 +36,13 @@ def default_home() -> Path:
     return Path("/var/lib/crawlproj") if os.geteuid() == 0 else platformdirs.user_data_path("crawlproj")
 
 
+def make_home(home: Path) -> Path:
+    if not home.exists():
+        home.mkdir(parents=True, exist_ok=True)
+        home.chmod(0o711 if os.geteuid() == 0 else 0o700)
+    return home
+
+
 @dataclass(frozen=True)
 class Cluster:
     home: Path
@@ -189,9 +196,7 @@ def _open_private(path: Path) -> IO[str]:
 @cache
 def _join(cluster: Cluster) -> int:
     """Count this process as a client until it ends. This waits while a keeper is stopping the server."""
-    if not cluster.home.exists():
-        cluster.home.mkdir(parents=True, exist_ok=True)
-        cluster.home.chmod(0o711 if cluster.owner else 0o700)
+    make_home(cluster.home)
     with cluster.lock_file("clients") as lock:
         fcntl.flock(lock, fcntl.LOCK_SH)
         return os.dup(lock.fileno())

@@ -14,6 +14,7 @@ create table store.crawls (
     created_at timestamptz not null default now(),
     started_at timestamptz not null default now(),
     updated_at timestamptz not null default now(),
+    measured_at timestamptz not null default now(),  -- depths allow for the links lost before this time
     ending text  -- why the last run ended; null while it runs, and after a crash
 );
 
@@ -27,14 +28,15 @@ create table store.sites (
     waiting boolean not null default true,  -- it may have pending URLs
     priority real not null default 0,  -- with depth, the rank of its best pending URL
     depth integer not null default 0,
+    pages bigint not null default 0,
     requests bigint not null default 0,
     seconds double precision not null default 0,  -- spent on those requests
     failures integer not null default 0,  -- in a row
-    resume_at timestamptz,  -- not to be taken up before this time
+    resume_at timestamptz not null default now(),  -- not to be taken up before this time
     set_aside text  -- why; null if it only waits for a crowded server
 );
 create index sites_by_crawl on store.sites (crawl_id);
-create index sites_waiting on store.sites (crawl_id, priority desc, depth) where waiting;
+create index sites_waiting on store.sites (crawl_id, priority desc, depth, resume_at) where waiting;
 
 create table store.robots (
     id bigint primary key,  -- of the site
@@ -42,6 +44,14 @@ create table store.robots (
     fetched_at timestamptz not null,
     crawl_delay double precision not null,
     body bytea not null
+);
+
+create table store.sitemaps (
+    id bigint primary key,
+    crawl_id integer not null,
+    fetched_at timestamptz not null,
+    entries integer not null,
+    error text
 );
 
 -- Long pauses that a server or a host is owed. They outlast the run, and hold for every crawl.
@@ -80,6 +90,7 @@ create table store.pages (
     visits integer not null default 1,
     changes integer not null default 0,
     status smallint,
+    failed boolean not null default false,  -- the last visit failed in a way that may pass
     mime text,
     title text,
     error text,

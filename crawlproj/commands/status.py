@@ -1,0 +1,71 @@
+import argparse
+from typing import Any
+
+from crawlproj.command import DatabaseCommand
+from crawlproj.store import status
+from crawlproj.store.crawls import Crawl, all_crawls, get_crawl
+from crawlproj.store.database import Database
+from crawlproj.terminal import count, duration, moment, table
+
+
+class Command(DatabaseCommand):
+    """List the crawls, or show how far one has got.
+
+    Example: crawlproj status example
+    """
+
+    usage = "[NAME]"
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("name", metavar="NAME", nargs="?", help="the crawl")
+
+    def work(self, database: Database, options: argparse.Namespace) -> None:
+        print(describe(database, get_crawl(database, options.name)) if options.name else listing(database))
+
+
+def state(crawl: Crawl) -> str:
+    return "running" if crawl.running else crawl.ending or "ended abruptly"
+
+
+def listing(database: Database) -> str:
+    rows: list[tuple[object, ...]] = []
+    for crawl in all_crawls(database):
+        counts = status.counts(database, crawl.id)
+        rows.append((crawl.name, crawl.spider, counts.pages, counts.pending, moment(crawl.updated_at), state(crawl)))
+    if not rows:
+        return "There are no crawls yet. Start one with: crawlproj crawl domain -a seeds=URL"
+    return table([("crawl", "spider", "pages", "pending", "last active", "state"), *rows])
+
+
+def describe(database: Database, crawl: Crawl) -> str:
+    counts = status.counts(database, crawl.id)
+    facts = [
+        ("Crawl", f"{crawl.name} ({crawl.spider})"),
+        ("State", state(crawl)),
+        ("Seeds", _some(crawl.seeds)),
+        ("Scope", _some([*crawl.domains, *crawl.adopted]) if crawl.domains else "the open web"),
+        ("Active", f"{moment(crawl.created_at)} to {moment(crawl.updated_at)}"),
+        ("Fetched", f"{count(counts.pages, 'page')}, {counts.errors:,} with errors"),
+        ("Links", f"{status.link_count(database, crawl.id):,}"),
+        ("Pending", count(counts.pending, "URL")),
+    ]
+    if crawl.running and counts.rate:
+        facts.append(("Rate", f"{counts.rate:,.1f} pages/s, at least {duration(counts.pending / counts.rate)} left"))
+    parts = [table(facts)]
+    if counts.skipped:
+        parts.append("Skipped URLs\n" + table(counts.skipped.items(), "  "))
+    parts += _sites("Slow sites", status.slow_sites(database, crawl.id), "{0.seconds:.1f} s a response")
+    parts += _sites("Sites set aside", status.sites_set_aside(database, crawl.id), "{0.why}")
+    parts += _sites("Sites with traps", status.trapped_sites(database, crawl.id), "{0.skipped:,} skipped")
+    return "\n\n".join(parts)
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
+
+
+def _sites(heading: str, rows: list[Any], remark: str) -> list[str]:
+    if not rows:
+        return []
+    more = f"\n  and {rows[0].total - len(rows):,} more" if rows[0].total > len(rows) else ""
+    return [f"{heading}\n{table([(row.origin, remark.format(row)) for row in rows], '  ')}{more}"]

@@ -1,0 +1,48 @@
+"""What a crawl is: its name, seeds and scope, from this run's arguments and what earlier runs stored."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from crawlproj.errors import UserError
+from crawlproj.parsing.domains import own_domain, within
+from crawlproj.parsing.urls import host_of
+from crawlproj.store.crawls import Crawl, ensure_crawl, find_crawl, get_crawl, lock_crawl
+from crawlproj.store.database import Database
+
+
+@dataclass(frozen=True)
+class Definition:
+    name: str
+    spider: str
+    seeds: list[str] = field(default_factory=list)
+    domains: list[str] | None = None  # as the user gave them
+    bound_to_seeds: bool = False  # without `domains`, the scope is the seeds' own
+    needs_seeds: bool = True
+    arguments: dict[str, Any] = field(default_factory=dict)  # others that may not change between runs
+
+
+def open_crawl(database: Database, wanted: Definition) -> Crawl:
+    """Lock the crawl, new or stored, and return it with the seeds and scope that this run adds."""
+    if wanted.needs_seeds and not wanted.seeds and not find_crawl(database, wanted.name):
+        raise UserError(f"There is no crawl named {wanted.name!r} to carry on: start it with -a seeds=URL.")
+    lock_crawl(database, ensure_crawl(database, wanted.name, wanted.spider, wanted.arguments))
+    crawl = get_crawl(database, wanted.name)
+    seeds = list(dict.fromkeys([*crawl.seeds, *wanted.seeds]))
+    return replace(crawl, seeds=seeds, domains=_scope(crawl, wanted, seeds[len(crawl.seeds) :]))
+
+
+def _scope(crawl: Crawl, wanted: Definition, new_seeds: list[str]) -> list[str] | None:
+    if wanted.domains is None:
+        if not wanted.bound_to_seeds:
+            return crawl.domains
+        return list(dict.fromkeys([*(crawl.domains or ()), *(own_domain(host_of(seed)) for seed in new_seeds)]))
+    if crawl.rules and crawl.domains is None:
+        left_out = "the open web"
+    else:
+        left_out = ", ".join(domain for domain in crawl.domains or () if not within(domain, wanted.domains))
+    if left_out:
+        raise UserError(
+            f"The crawl {crawl.name!r} covers {left_out}, which these domains leave out: "
+            "keep its scope, or choose another name with -a crawl=NAME."
+        )
+    return wanted.domains

@@ -1,0 +1,202 @@
+"""The frontier: a bounded window on the record, and the exchange that keeps the two in step.
+
+Every URL goes into the record before it is fetched, and comes back through a site's window. So a first run, a
+restart and a recovery from a crash take the same path.
+"""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from scrapy.settings import BaseSettings
+
+from crawlproj.download.downloader import Downloader
+from crawlproj.download.fetch import Fetch, RefusedError
+from crawlproj.frontier.intake import Intake
+from crawlproj.frontier.ledger import Ledger
+from crawlproj.frontier.site import Site
+from crawlproj.items import Link, Page, Target
+from crawlproj.middlewares.rule import Rule, hooks
+from crawlproj.parsing.domains import within
+from crawlproj.parsing.urls import host_of
+from crawlproj.store.batch import Batch, commit
+from crawlproj.store.changes import Rank
+from crawlproj.store.windows import pending_targets, waiting_sites
+
+COMMIT_SECONDS = 0.25
+LOOK_SECONDS = 1.0  # between looks for sites whose rest is over
+LONGEST_LAG = 1.0  # no request is made while an older result is uncommitted
+MOST_OFFERS = 15_000  # in one batch, so that it commits well within that time
+
+
+@dataclass(frozen=True)
+class Engine:
+    """What the frontier needs of Scrapy."""
+
+    hand_over: Callable[[Target, Fetch], Awaitable[None]]  # returns when the download has ended
+    wake: Callable[[], None]
+    fail: Callable[[BaseException], None]
+
+
+class Frontier:
+    def __init__(
+        self,
+        settings: BaseSettings,
+        ledger: Ledger,
+        downloader: Downloader,
+        rules: Sequence[Rule],
+        engine: Engine,
+        priority: Callable[[Page, Link], float] | None,
+    ) -> None:
+        self.ledger, self.crawl, self.downloader = ledger, ledger.crawl, downloader
+        self.intake = Intake(self.crawl.id, hooks(rules, "judge"), priority)
+        self.domains = None if self.crawl.domains is None else {*self.crawl.domains, *self.crawl.adopted}
+        self.hand_over = engine.hand_over
+        self.retry_times = settings.getint("RETRY_TIMES") if settings.getbool("RETRY_ENABLED") else 0
+        self.full = False  # sites are waiting for room
+        self._engine, self._clears = engine, hooks(rules, "clear")
+        self._room = settings.getint("FRONTIER_SITES")
+        self._continuous = settings.getbool("CONTINUOUS")
+        self._sites: dict[int, Site] = {}
+        self._others_wait = True
+        self._look_at = 0.0
+        self._reconnections = 0
+        self._committing: Batch | None = None
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._hurry, self._exchanged = asyncio.Event(), asyncio.Event()
+        self._closing = False
+
+    @property
+    def batch(self) -> Batch:
+        return self.intake.batch
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._sites or self._others_wait or self.batch or self._committing)
+
+    @property
+    def lagging(self) -> bool:
+        began = (self._committing and self._committing.began) or self.batch.began
+        return len(self.batch.offers) > MOST_OFFERS or bool(began and time.monotonic() - began > LONGEST_LAG)
+
+    def in_scope(self, url: str) -> bool:
+        return self.domains is None or within(host_of(url), self.domains)
+
+    async def clear(self, target: Target) -> None:
+        """Ask every rule about a URL that is about to be fetched."""
+        if skip := self.intake.judge(target):
+            raise RefusedError(skip)
+        for clear in self._clears:
+            if skip := await clear(target):
+                raise RefusedError(skip)
+
+    def hurry(self) -> None:
+        """Ask for an exchange now, since somebody is waiting for it."""
+        self._hurry.set()
+
+    def look_again(self) -> None:
+        """Learn that URLs were made pending behind the frontier's back."""
+        self._look_at, self._others_wait = 0.0, True
+        for site in self._sites.values():
+            site.window.more = True
+        self.hurry()
+
+    async def committed(self) -> None:
+        """Wait until all that is in the batch now is in the record."""
+        batch = self.batch
+        while batch and (batch is self.batch or batch is self._committing):
+            self._exchanged.clear()
+            self.hurry()
+            await self._exchanged.wait()
+
+    def start(self) -> None:
+        self._exchanging = asyncio.create_task(self._guarded(self._exchange_until_closed()))
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        """Run something beside the crawl, until that ends. If it fails, so does the crawl."""
+        task = asyncio.create_task(self._guarded(work))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        task.add_done_callback(lambda _: work.close())  # in case it never began
+
+    async def close(self) -> None:
+        """Stop all work, and commit what is left."""
+        self._closing = True
+        self.hurry()
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(self._exchanging, *self._tasks, return_exceptions=True)
+        if self._committing is None:  # after a batch that failed, a later one could leave gaps in the record
+            await self._commit()
+
+    async def _guarded(self, work: Coroutine[Any, Any, None]) -> None:
+        try:
+            await work
+        except Exception as error:
+            self._engine.fail(error)
+
+    async def _exchange_until_closed(self) -> None:
+        while not self._closing:
+            self._hurry.clear()
+            began = time.monotonic()
+            stirred = await self._commit() if self.batch else {}
+            if self.ledger.reconnections != self._reconnections:
+                self._reconnections = self.ledger.reconnections
+                self.look_again()
+            if began >= self._look_at or (stirred.keys() - self._sites.keys() and not self.full):
+                await self._take_up_sites()
+            await self._fill_windows()
+            self._exchanged.set()
+            self._engine.wake()
+            if not self.lagging:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(COMMIT_SECONDS):
+                        await self._hurry.wait()
+                # Let the batch grow a little: small ones cost the database far more for each page.
+                await asyncio.sleep(min(len(self._sites) * 0.002, 0.05))
+
+    async def _commit(self) -> dict[int, Rank]:
+        batch = self._committing = self.batch
+        self.intake.batch = Batch()
+        stirred = await self.ledger.call(commit, batch)
+        self._committing = None
+        for row in batch.settled:
+            if site := self._sites.get(row["site_id"]):
+                site.window.taken.discard(row["id"])
+                site.window.changed.set()
+        for site_id in batch.retired:
+            del self._sites[site_id]
+        if batch.retired:
+            self._look_at = 0.0
+        if batch.retired or stirred.keys() - self._sites.keys():
+            self._others_wait = True
+        for site_id, rank in stirred.items():
+            if site := self._sites.get(site_id):
+                site.window.stir(rank)
+        return stirred
+
+    async def _take_up_sites(self) -> None:
+        self._look_at = time.monotonic() + LOOK_SECONDS
+        room = self._room - len(self._sites)
+        # Sites that are set aside get another try only while there is other work, or they would never let it end.
+        probe = self._continuous or any(not site.set_aside for site in self._sites.values())
+        rows, others_wait = await self.ledger.call(waiting_sites, list(self._sites), room, probe)
+        self._others_wait = others_wait or self._look_at == 0.0
+        self.full = others_wait and len(rows) >= room * 0.9
+        for row in rows if not self._closing else ():
+            site = self._sites[row.id] = Site(self, *row)
+            self.spawn(self._serve(site))
+
+    async def _serve(self, site: Site) -> None:
+        await site.work()
+        self.batch.retired[site.id] = site.farewell
+        self.hurry()
+
+    async def _fill_windows(self) -> None:
+        sizes = {site_id: size for site_id, site in self._sites.items() if (size := site.window.wanted)}
+        if sizes:
+            for site_id, targets in (await self.ledger.call(pending_targets, sizes)).items():
+                self._sites[site_id].window.fill(targets, sizes[site_id])

@@ -1,0 +1,171 @@
+"""Scrapy's SCHEDULER: it opens the crawl, hands the engine each request whose turn has come, and closes the run."""
+
+import asyncio
+import heapq
+import itertools
+import logging
+from contextlib import ExitStack
+from typing import Any, Self
+
+from scrapy import Request, Spider, signals
+from scrapy.core.scheduler import BaseScheduler
+from scrapy.crawler import Crawler
+from scrapy.utils.defer import deferred_from_coro
+from twisted.internet.defer import Deferred
+from twisted.python.failure import Failure
+
+from crawlproj import internals
+from crawlproj.download import router
+from crawlproj.download.downloader import Downloader
+from crawlproj.download.fetch import Fetch
+from crawlproj.errors import UserError, one_line
+from crawlproj.frontier.definition import Definition, open_crawl
+from crawlproj.frontier.frontier import Engine, Frontier
+from crawlproj.frontier.ledger import Ledger
+from crawlproj.frontier.revisits import keep_fresh
+from crawlproj.frontier.summary import close_run
+from crawlproj.frontier.visits import Visits
+from crawlproj.items import Kind, Target
+from crawlproj.middlewares.rule import Rule
+from crawlproj.policy import recorded_settings
+from crawlproj.spiders.graph import GraphSpider
+from crawlproj.store.database import Database
+from crawlproj.store.encoding import row_id
+from crawlproj.store.revisits import mark_due
+from crawlproj.store.runs import begin_run, owed_pauses
+
+logger = logging.getLogger(__name__)
+SUMMARY, FAILURE = "crawlproj/summary", "crawlproj/failure"  # keys in the crawler's stats
+
+
+class Scheduler(BaseScheduler):
+    def __init__(self, crawler: Crawler, database: Database) -> None:
+        settings, spider = crawler.settings, crawler.spider
+        downloader: object = crawler.engine.downloader
+        if not isinstance(downloader, Downloader) or spider is None:
+            raise UserError("crawlproj's SCHEDULER needs crawlproj's DOWNLOADER: change both settings, or neither.")
+        self._crawler, self._engine = crawler, crawler.engine
+        self._definition = _definition(spider)
+        self._ledger = Ledger(database, open_crawl(database, self._definition), settings.getfloat("DATABASE_PATIENCE"))
+        self._rules = [rule for rule in internals.spider_middlewares(self._engine) if isinstance(rule, Rule)]
+        priority = spider.ranking() if isinstance(spider, GraphSpider) else None
+        engine = Engine(self._hand_over, self._wake, self._fail)
+        self.frontier = Frontier(settings, self._ledger, downloader, self._rules, engine, priority)
+        self.visits = Visits(settings, spider, self.frontier, self._rules)
+        self._ready: list[tuple[Any, int, Target, Fetch]] = []  # a heap, best rank first
+        self._arrivals = itertools.count()
+        self._budget = settings.getint("CLOSESPIDER_PAGECOUNT") or float("inf")
+        self._continuous = settings.getbool("CONTINUOUS")
+        self._failure: str | None = None
+        self._closing: asyncio.Task[None] | None = None
+        self._begin(database)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        with ExitStack() as on_failure:
+            scheduler = cls(crawler, on_failure.enter_context(Database(crawler.settings["DATABASE_URL"])))
+            on_failure.pop_all()
+        return scheduler
+
+    def _begin(self, database: Database) -> None:
+        frontier, crawl, settings = self.frontier, self.frontier.crawl, self._crawler.settings
+        for rule in self._rules:
+            rule.open(frontier)
+        setups = {rule.reason: rule.setup for rule in self._rules if rule.reason}
+        setups[router.REASON] = row_id(0, repr([crawl.seeds, crawl.domains, settings.getdict("DNS_OVERRIDES")]))
+        begin_run(database, crawl, setups, recorded_settings(settings))
+        mark_due(database, crawl.id, settings.getfloat("REVISIT_DAYS"))
+        downloader = frontier.downloader
+        downloader.router.trust(crawl.seeds, self._definition.domains or ())
+        downloader.gate.restore(owed_pauses(database), after_crash=bool(crawl.rules) and crawl.ending is None)
+        downloader.gate.on_pause = lambda name, until: frontier.batch.pauses.__setitem__(name, until)
+        # What a pipeline fetches for itself, such as an item's files, is not bound by scope, depth or extension.
+        downloader.vet = lambda url: frontier.clear(frontier.intake.target(url, 0, kind=Kind.EMBEDDED))
+        downloader.on_failure = self._fail
+        for seed in self._definition.seeds:
+            frontier.intake.offer(frontier.intake.target(seed, 0), None)
+
+    def open(self, spider: Spider) -> None:
+        internals.when_done(self._engine, self._request_done)
+        self._crawler.signals.connect(self._item_failed, signals.item_error)
+        self.frontier.start()
+        if self._continuous:
+            self.frontier.spawn(keep_fresh(self.frontier, self._crawler.settings.getfloat("REVISIT_DAYS")))
+
+    def close(self, reason: str) -> "Deferred[None]":
+        return deferred_from_coro(self._close(reason))
+
+    def has_pending_requests(self) -> bool:
+        return self._continuous or self.frontier.busy
+
+    def enqueue_request(self, request: Request) -> bool:
+        return self.visits.enqueue(request)
+
+    def next_request(self) -> Request | None:
+        while self._ready and self.visits.answered + len(self.visits) < self._budget and not self._failure:
+            if self.frontier.lagging:
+                self.frontier.hurry()
+                break
+            _, _, target, fetch = heapq.heappop(self._ready)
+            if request := self.visits.begin(target, fetch):
+                self.frontier.downloader.expect(request, fetch)
+                return request
+            fetch.give_up_turn()
+            fetch.done.set()
+        return None
+
+    async def _hand_over(self, target: Target, fetch: Fetch) -> None:
+        heapq.heappush(self._ready, (target.rank, next(self._arrivals), target, fetch))
+        self._wake()
+        await fetch.done.wait()
+
+    def _wake(self) -> None:
+        internals.wake(self._engine)
+
+    def _request_done(self, request: Request) -> None:
+        try:
+            self.visits.end(request, abandoned=self._failure is not None)
+        except Exception as error:
+            self._fail(error)
+
+    def _item_failed(self, failure: Failure) -> None:
+        cause = failure.value
+        assert cause is not None
+        self._fail(
+            cause
+            if isinstance(cause, UserError)
+            else UserError(f"A pipeline failed ({one_line(cause)}): mend it, then run the same command to carry on.")
+        )
+
+    def _fail(self, error: BaseException) -> None:
+        if self._failure is None:
+            self._failure = str(error)
+            if not isinstance(error, UserError):
+                logger.error("The crawl failed.", exc_info=error)
+                self._failure = f"The crawl stopped on an unexpected error ({one_line(error)}): see the log above."
+            self._closing = asyncio.create_task(self._engine.close_spider_async(reason="failed", error=True))
+
+    async def _close(self, reason: str) -> None:
+        stats, summary = self._crawler.stats, None
+        try:
+            await self.frontier.close()
+            reason = "failed" if self._failure else reason
+            days = self._crawler.settings.getfloat("REVISIT_DAYS")
+            summary = await self._ledger.call(close_run, self.frontier.crawl.name, reason, self.visits.fetched, days)
+        except Exception as error:
+            self._fail(error)
+        finally:
+            await self.frontier.downloader.disconnect()
+            self._ledger.close()
+        if failure := self._failure or (summary and summary.failure):
+            stats.set_value(FAILURE, failure)
+        elif summary:
+            stats.set_value(SUMMARY, summary.text)
+
+
+def _definition(spider: Spider) -> Definition:
+    if isinstance(spider, GraphSpider):
+        return spider.definition()
+    name = getattr(spider, "crawl", None)
+    domains = [domain.lower() for domain in getattr(spider, "allowed_domains", None) or ()] or None
+    return Definition(name if isinstance(name, str) else spider.name, spider.name, [], domains, needs_seeds=False)

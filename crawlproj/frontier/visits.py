@@ -1,0 +1,177 @@
+"""Requests that the engine is working on, from the hand-over until their page is in the batch."""
+
+import logging
+from dataclasses import dataclass, field, replace
+
+from scrapy import Request, Spider
+from scrapy.settings import BaseSettings
+
+from crawlproj.download.downloader import OWN_REQUEST
+from crawlproj.download.fetch import Fetch
+from crawlproj.errors import one_line
+from crawlproj.frontier.frontier import Frontier
+from crawlproj.frontier.requests import RequestShelf, identity
+from crawlproj.items import ORPHAN_DEPTH, Link, Page, Skip, Target
+from crawlproj.middlewares.rule import Rule, hooks
+from crawlproj.parsing.html import Document
+from crawlproj.parsing.pages import REDIRECTS, PageReader, by_name
+from crawlproj.parsing.robots import robot_name
+from crawlproj.parsing.urls import normalise
+from crawlproj.spiders.graph import GraphSpider
+from crawlproj.store.encoding import row_id
+
+logger = logging.getLogger(__name__)
+NOT_REQUESTED = Skip("spider", "the spider did not ask for it")
+
+
+@dataclass(slots=True, eq=False)
+class Visit:
+    target: Target
+    fetch: Fetch
+    page: Page | None = None  # as read
+    kept: Page | None = None  # as it reached the PostgreSQL pipeline
+    repeat: bool = False
+    children: list[tuple[Request, str]] = field(default_factory=list)  # plain requests that it led to, with their URLs
+
+
+class Visits:
+    def __init__(self, settings: BaseSettings, spider: Spider, frontier: Frontier, rules: list[Rule]) -> None:
+        self._spider, self._frontier, self._reviews = spider, frontier, hooks(rules, "review")
+        self._graph_spider = spider if isinstance(spider, GraphSpider) else None
+        embedded = bool(self._graph_spider and self._graph_spider.embedded)
+        self._reader = PageReader(robot_name(settings["USER_AGENT"]), settings.getint("LINK_LIMIT"), embedded)
+        self._shelf = RequestShelf(spider)
+        self._by_request: dict[int, Visit] = {}
+        self._by_url: dict[str, Visit] = {}
+        self._seeds = set(frontier.crawl.seeds)
+        self.fetched = self.answered = self.errors = 0
+        if self._graph_spider:
+            self._graph_spider.read_page = self.read
+
+    def __len__(self) -> int:
+        return len(self._by_request)
+
+    def begin(self, target: Target, fetch: Fetch) -> Request | None:
+        """Return the request for a URL whose turn has come."""
+        if target.request is None and self._graph_spider:
+            spider = self._graph_spider
+            conditions = {"If-None-Match": target.etag, "If-Modified-Since": target.last_modified}
+            headers = {name: value for name, value in conditions.items() if value} if target.revisit else None
+            request = Request(target.url, spider.parse, headers=headers, meta=OWN_REQUEST, errback=spider.parse_failure)
+            fetch.only_html, fetch.collect = True, spider.collector(target)
+        elif target.request is None:
+            request = Request(target.url, meta={"dont_retry": True, "verbatim_url": True})
+        elif unpacked := self._shelf.unpack(target):
+            request = unpacked
+        else:
+            self._frontier.batch.settle(target, Skip("lost", "its request could not be stored, and the run ended"))
+            return None
+        self._by_request[request.id] = Visit(target, fetch)
+        return request
+
+    def read(self, request: Request) -> tuple[Page, Document | None]:
+        """Return the page that a request gave, once the rules have reviewed it."""
+        visit = self._by_request[request.id]
+        page, document = self._parse(visit.target.url, visit.fetch)
+        page.depth = visit.target.depth if visit.target.depth < ORPHAN_DEPTH else None
+        for review in self._reviews:
+            review(page, document, visit.target)
+        visit.page, self._by_url[page.url] = page, visit
+        return page, document
+
+    def keep(self, page: Page) -> None:
+        if visit := self._by_url.get(page.url):
+            visit.kept = page
+
+    def repeat(self, url: str) -> None:
+        """Fetch a URL once more, after any visit to it that is under way."""
+        under_way = [visit for visit in self._by_request.values() if visit.target.url == url]
+        if under_way:
+            under_way[0].repeat = True
+        else:
+            self._frontier.intake.fetch_again(self._frontier.intake.target(url, 0))
+
+    def enqueue(self, request: Request) -> bool:
+        """Take a plain request: with the page that it came from, or else as a seed."""
+        if request.id in self._by_request and self._by_request[request.id].fetch.retrying:
+            return True
+        url = normalise(request.url)
+        if url is None:
+            logger.warning("Only http and https are fetched, so %s is dropped.", request)
+        elif parent := self._by_request.get(request.id) or self._by_request.get(request.parent_id or 0):
+            parent.children.append((request, url))
+        else:
+            if url not in self._seeds:
+                self._seeds.add(url)
+                self._frontier.batch.seeds.append(url)
+                self._frontier.downloader.router.trust([url])
+            self._offer(request, url, 0, 0, None)
+            self._frontier.hurry()
+        return url is not None
+
+    def end(self, request: Request, abandoned: bool) -> None:
+        """Record what came of a request. An abandoned one stays pending for the next run."""
+        visit = self._by_request.get(request.id)
+        if visit is None:
+            return
+        if not (abandoned or visit.fetch.retrying):
+            self._record(request, visit)
+        del self._by_request[request.id]
+        self._by_url.pop(visit.target.url, None)
+
+    def _record(self, request: Request, visit: Visit) -> None:
+        target, fetch = visit.target, visit.fetch
+        self._shelf.discard(target.id)
+        hops = target.hops + 1 if fetch.status in REDIRECTS or not fetch.sent else 0
+        children = [
+            self._offer(child, url, target.depth + (not hops), hops, target.id) for child, url in visit.children
+        ]
+        if fetch.response is None and fetch.error is None:
+            if not (fetch.sent and self._stopping()):
+                self._frontier.batch.settle(target, Skip("middleware", "a downloader middleware turned it away"))
+            return
+        if visit.page is None:
+            page = self.read(request)[0]
+            for link in page.links:
+                link.skip = link.skip or NOT_REQUESTED
+        else:
+            # A page that a pipeline dropped was requested all the same.
+            page = visit.kept or replace(visit.page, title=None, links=[])
+        if children:
+            links = {link.target: link for link in page.links}
+            for child in children:
+                if child.url != page.url:
+                    links.setdefault(child.url, Link(child.url, tag="request")).skip = None
+            page.links = list(links.values())
+        self._frontier.intake.add_page(target, page, fetch.failed, offered={child.url: child.id for child in children})
+        if visit.repeat:
+            self._frontier.intake.fetch_again(target)
+        self.fetched += 1
+        self.answered += fetch.answered
+        self.errors += bool(page.error or (page.status or 0) >= 400)
+
+    def _stopping(self) -> bool:
+        return not self._spider.crawler.engine.running
+
+    def _offer(self, request: Request, url: str, depth: int, hops: int, parent: int | None) -> Target:
+        intake = self._frontier.intake
+        target = intake.target(url, depth, priority=request.priority, hops=hops)
+        target.id = row_id(self._frontier.crawl.id, identity(request, url))
+        target.request = self._shelf.pack(request, target.id)
+        intake.offer(target, parent)
+        if request.dont_filter:
+            intake.fetch_again(target)
+        return target
+
+    def _parse(self, url: str, fetch: Fetch) -> tuple[Page, Document | None]:
+        if fetch.error or fetch.response is None:
+            return Page(url, fetch.status, fetch.mime, fetch.size, error=fetch.trouble), None
+        response = fetch.response
+        try:
+            page, document = self._reader.read(url, response.status, by_name(response.headers), response.body)
+        except Exception as error:
+            logger.exception("%s could not be parsed.", url)
+            page, document = Page(url, response.status, error=f"it could not be parsed ({one_line(error)})"), None
+        if fetch.sent and not response.body:
+            page.mime, page.size, page.file = fetch.mime, fetch.size, fetch.file
+        return page, document

@@ -1,0 +1,88 @@
+"""What flows through a crawl: a target is fetched and becomes a page, whose links offer further targets."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+# Depths count up from here below a sitemap, so that any path of links from a seed is shorter and replaces them.
+ORPHAN_DEPTH = 1_000_000
+
+
+class Kind(IntEnum):
+    """Why a URL is wanted. Where links disagree, the highest counts."""
+
+    NOT_AN_IMAGE = 0  # linked from a page that says NOIMAGEINDEX
+    PAGE = 1
+    EMBEDDED = 2  # an image, a sound or a video that is part of a page
+    SITEMAP = 3
+
+
+class Skip(NamedTuple):
+    """Why a URL is not fetched."""
+
+    reason: str  # a word or two, by which `status` counts
+    detail: str | None = None
+
+
+@dataclass(slots=True)
+class Link:
+    target: str
+    anchor: str = ""
+    tag: str = "a"
+    nofollow: bool = False
+    asset: bool = False  # a style sheet, an icon or the like
+    kind: Kind = Kind.PAGE
+    skip: Skip | None = None  # why this link is not followed; another link to its target may be
+
+
+@dataclass(slots=True)
+class Page:
+    """The item: one URL that was requested, and what came back."""
+
+    url: str
+    status: int | None = None
+    mime: str | None = None
+    size: int | None = None
+    depth: int | None = None
+    title: str | None = None
+    error: str | None = None
+    fetched_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+    robots: list[str] = field(default_factory=list)  # the directives of its meta tags and headers
+    etag: str | None = None
+    last_modified: str | None = None
+    digest: int | None = None  # of what a reader sees
+    file: str | None = None  # where under FILES_STORE its body is kept
+    links: list[Link] = field(default_factory=list)
+
+    @property
+    def redirect(self) -> Link | None:
+        return self.links[0] if self.links and self.links[0].tag == "redirect" else None
+
+
+@dataclass(slots=True)
+class Target:
+    """A URL in the frontier."""
+
+    id: int
+    site_id: int
+    url: str
+    depth: int
+    priority: float = 0.0
+    kind: int = Kind.PAGE
+    hops: int = 0  # redirects in a row that led here
+    listed: bool = False  # in a sitemap
+    request: dict[str, Any] | None = None  # the rest of a plain scrapy.Request
+    tries: int = 0
+    revisit: bool = False
+    etag: str | None = None
+    last_modified: str | None = None
+
+    @property
+    def is_seed(self) -> bool:
+        return self.depth == 0 and self.hops == 0
+
+    @property
+    def rank(self) -> tuple[float, int]:
+        """Lowest goes first."""
+        return -self.priority, self.depth

@@ -1,0 +1,177 @@
+"""A parsed HTML document: its title, text, meta tags and links."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
+from w3lib.encoding import html_to_unicode
+from xxhash import xxh3_64_intdigest
+
+from crawlproj.items import Kind, Link, Skip
+from crawlproj.parsing.nesting import NESTING_LIMIT, too_deep
+from crawlproj.parsing.urls import Base, join
+
+TITLE_LIMIT = 1_000
+ANCHOR_LIMIT = 500
+ASSET = Skip("asset")
+_ASSET_RELATIONS = re.compile(
+    r"stylesheet|icon|manifest|preload|preconnect|dns-prefetch|image_src|apple-touch|pingback|webmention", re.I
+)
+_SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe|a)(\s[^<>]*)?/>")
+_REFRESH = re.compile(r"""\s*[\d.]+[\s;,]+(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""", re.I | re.S)
+_CANDIDATE = re.compile(r"[\s,]*(\S*[^\s,])(?:,+|[^,]*)")  # one image of a srcset, then its size
+
+
+class TooDeepError(ValueError):
+    def __init__(self) -> None:
+        super().__init__(f"its elements are nested more than {NESTING_LIMIT:,} deep")
+
+
+class Document:
+    def __init__(self, url: str, body: bytes, content_type: str | None = None) -> None:
+        self.url = url
+        self.encoding, markup = html_to_unicode(content_type, body, url=url)
+        if content_type and "xhtml" in content_type:
+            # In XML <script/> is complete; to the HTML parser it would swallow the rest of the page.
+            markup = _SELF_CLOSED.sub(r"<\1\2></\1>", markup)
+        utf8 = markup.encode()
+        if too_deep(utf8):
+            raise TooDeepError
+        self.tree = LexborHTMLParser(utf8, options=LexborDocumentOptions.WO_EVENTS)
+        self.tree.strip_tags(["script", "style"])
+
+    @cached_property
+    def base(self) -> Base:
+        hrefs = (node.attributes for node in self.tree.tags("base"))
+        declared = join(self.url, next((base["href"] or "" for base in hrefs if "href" in base), ""))
+        usable = declared and not declared.startswith(("data:", "javascript:"))
+        return Base(declared if declared and usable else self.url, self.encoding)
+
+    @property
+    def title(self) -> str | None:
+        titles = (node for node in self.tree.tags("title") if node.parent and node.parent.tag in ("head", "body"))
+        return next((_squeeze(node.text())[:TITLE_LIMIT] for node in titles), None) or None
+
+    @cached_property
+    def text(self) -> str:
+        """All the text in the body, menus included."""
+        return self.tree.body.text() if self.tree.body else ""
+
+    @cached_property
+    def digest(self) -> int:
+        """A 63-bit hash of what a reader sees: the text and the images, but not where links lead."""
+        images = [node.attributes.get("src") or "" for node in self.tree.tags("img")]
+        return xxh3_64_intdigest(self.text.encode(), xxh3_64_intdigest(" ".join(images).encode())) >> 1
+
+    def meta(self, attribute: str, *names: str) -> list[str]:
+        """Return the content of each meta tag whose `attribute` is one of the names."""
+        return [tag.get("content") or "" for tag in self._meta if (tag.get(attribute) or "").strip().lower() in names]
+
+    @cached_property
+    def _meta(self) -> list[dict[str, str | None]]:
+        return [node.attributes for node in self.tree.tags("meta")]
+
+    def links(self, embedded: bool = False) -> dict[str, Link]:
+        """Return one link for each other URL named, by its target, with images, sounds and videos if `embedded`.
+
+        Of several links to one target, the first anchor text counts, and nofollow only if all say so.
+        """
+        links = self._anchors()
+        for href, link in (*self._other_links(), *(self._embedded() if embedded else ())):
+            if target := self.base.resolve(href):
+                link.target = target
+                merge_link(links, link)
+        links.pop(self.url, None)
+        return links
+
+    def _anchors(self) -> dict[str, Link]:
+        """The A elements. Most of a crawl's own time is spent in this loop."""
+        links: dict[str, Link] = {}
+        complete: set[str] = set()  # hrefs to which another element could add nothing
+        resolve = self.base.resolve
+        for node in self.tree.tags("a"):
+            attributes = node.attributes
+            if "href" not in attributes:
+                continue
+            href, mark, _ = (attributes["href"] or "").partition("#")
+            href += mark
+            if href in complete:
+                continue
+            target = resolve(href)
+            if target is None or target == self.url:
+                complete.add(href)
+                continue
+            anchor = " ".join(node.text().split())[:ANCHOR_LIMIT] or _described(node)
+            nofollow = "rel" in attributes and _says_nofollow(attributes["rel"])
+            if target in links:
+                merge_link(links, Link(target, anchor, "a", nofollow))
+            else:
+                links[target] = Link(target, anchor, "a", nofollow)
+            if anchor and not nofollow:
+                complete.add(href)
+        return links
+
+    def _other_links(self) -> Iterator[tuple[str, Link]]:
+        for tag, names in (("area", ["href"]), ("frame", ["src"]), ("iframe", ["src"]), ("link", ["href", "src"])):
+            for node in self.tree.tags(tag):
+                attributes = node.attributes
+                relation = attributes.get("rel") or ""
+                asset = tag == "link" and bool(_ASSET_RELATIONS.search(relation))
+                anchor = _label(attributes)
+                for name in names:
+                    if href := attributes.get(name):
+                        skip = ASSET if asset else None
+                        yield href, Link("", anchor, tag, _says_nofollow(relation), asset, Kind.PAGE, skip)
+        if hrefs := list(filter(None, map(refresh_href, self.meta("http-equiv", "refresh")))):
+            yield hrefs[0], Link("", "", "refresh")
+
+    def _embedded(self) -> Iterator[tuple[str, Link]]:
+        for node in self.tree.css("img, video, audio, source"):
+            attributes, tag, parent = node.attributes, str(node.tag), node.parent
+            anchor = _label(attributes)
+            if tag == "source" and parent:
+                anchor = anchor or _described(parent)
+                tag = "img" if parent.tag == "picture" else tag
+            sources = [(attributes.get(name), tag) for name in ("src", "data-src")]
+            sources += [(href, "img") for href in _CANDIDATE.findall(attributes.get("srcset") or "")]
+            for href, as_tag in [*sources, (attributes.get("poster"), "img")]:
+                if href:
+                    yield href, Link("", anchor, as_tag, kind=Kind.EMBEDDED)
+
+
+def merge_link(links: dict[str, Link], link: Link) -> None:
+    """Add a link, or let it complete the one that has the same target."""
+    first = links.setdefault(link.target, link)
+    if link.asset:
+        return
+    if first.asset or link.kind > first.kind:
+        link.anchor = link.anchor or first.anchor
+        links[link.target] = link
+    else:
+        first.anchor = first.anchor or link.anchor
+        first.nofollow = first.nofollow and link.nofollow
+
+
+def refresh_href(content: str) -> str | None:
+    """Return where a Refresh header or meta tag leads."""
+    found = _REFRESH.match(content)
+    return found[1] or found[2] or found[3] if found else None
+
+
+def _says_nofollow(relation: str | None) -> bool:
+    return bool(relation and "nofollow" in relation.lower().replace(",", " ").split())
+
+
+def _squeeze(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _label(attributes: dict[str, str | None]) -> str:
+    return (_squeeze(attributes.get("alt") or "") or _squeeze(attributes.get("title") or ""))[:ANCHOR_LIMIT]
+
+
+def _described(node: LexborNode) -> str:
+    """Stand in for an element's missing text with its images' alt text, or its own title."""
+    images = [label for child in node.traverse() if child.tag == "img" and (label := _label(child.attributes))]
+    return " ".join(images)[:ANCHOR_LIMIT] or _label(node.attributes)

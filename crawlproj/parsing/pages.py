@@ -1,0 +1,77 @@
+"""The one parse: a response's status, headers and body become a page with its links."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from crawlproj.items import Link, Page
+from crawlproj.parsing.directives import read_directives
+from crawlproj.parsing.html import Document, TooDeepError, merge_link, refresh_href
+from crawlproj.parsing.mime import HTML_TYPES, declared_type, sniffed_type
+from crawlproj.parsing.urls import Base, from_header
+
+REDIRECTS = frozenset({301, 302, 303, 307, 308})
+LONGEST_URL = 16_384  # a longer one is data, not an address, and is not even recorded
+
+Headers = Mapping[bytes, Sequence[bytes]]  # by name, in lower case
+
+
+@dataclass(frozen=True)
+class PageReader:
+    agent: str = "crawlproj"  # the robot's name, in lower case
+    link_limit: int = 50_000
+    embedded: bool = False  # whether images, sounds and videos count as links
+
+    def read(self, url: str, status: int, headers: Headers, body: bytes) -> tuple[Page, Document | None]:
+        """Return the page, and its document if it is HTML that was served with success."""
+        content_type = b",".join(headers.get(b"content-type", ()))
+        page = Page(url, status, sniffed_type(declared_type(content_type), body), len(body))
+        page.etag, page.last_modified = _validator(headers, b"etag"), _validator(headers, b"last-modified")
+        directives = [value.decode("latin-1") for value in headers.get(b"x-robots-tag", ())]
+        document = None
+        if status in REDIRECTS:
+            target = redirect_target(url, headers)
+            if target is None or len(target) > LONGEST_URL:
+                page.error = "it redirects, but not to an http or https URL"
+            elif target == url:
+                page.error = "it redirects to itself"
+            else:
+                page.links = [Link(target, tag="redirect")]
+        elif 200 <= status < 300 and page.mime in HTML_TYPES:
+            try:
+                document = Document(url, body, content_type.decode("latin-1"))
+            except TooDeepError as error:
+                page.error = str(error)
+            else:
+                page.title, page.digest = document.title, document.digest
+                directives += document.meta("name", "robots", self.agent)
+                directives += document.meta("http-equiv", "x-robots-tag")
+                self._add_links(page, document, headers)
+        if directives:
+            page.robots = read_directives(directives, self.agent)
+        return page, document
+
+    def _add_links(self, page: Page, document: Document, headers: Headers) -> None:
+        links = document.links(self.embedded)
+        for value in headers.get(b"refresh", ()):
+            target = Base(page.url).resolve(refresh_href(from_header(value)) or "")
+            if target and target != page.url:
+                merge_link(links, Link(target, tag="refresh"))
+        page.links = [link for link in islice(links.values(), self.link_limit) if len(link.target) <= LONGEST_URL]
+        if len(links) > self.link_limit:
+            page.error = f"it has {len(links):,} links, of which LINK_LIMIT keeps the first {self.link_limit:,}"
+
+
+def by_name(headers: dict[bytes, list[bytes]]) -> Headers:
+    return {name.lower(): values for name, values in dict.items(headers)}
+
+
+def redirect_target(url: str, headers: Headers) -> str | None:
+    locations = headers.get(b"location")
+    return Base(url).resolve(from_header(locations[0])) if locations else None
+
+
+def _validator(headers: Headers, name: bytes) -> str | None:
+    """Return a header that will be sent back on a revisit, if it is fit for that."""
+    value = headers[name][0].decode("latin-1") if headers.get(name) else ""
+    return value if 0 < len(value) <= 200 and value.isascii() and value.isprintable() else None

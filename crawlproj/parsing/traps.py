@@ -1,0 +1,90 @@
+"""Recognise the endless parts of a site, by their URLs and by pages that say nothing new."""
+
+import re
+from collections import Counter
+
+from crawlproj.items import Link, Page, Skip
+from crawlproj.parsing.html import Document
+from crawlproj.parsing.urls import origin_of, path_of
+from crawlproj.recent import Recent
+
+MOST_REPEATS = 3  # of one path segment or parameter
+# A URL that ends in a date, or has one in its query, with nothing but words such as "day" beside it.
+_YEAR = r"[12]\d{3}"
+_DATED = re.compile(
+    rf"(?:[/=_-]{_YEAR}(?:[-/_.][wW]?\d\d?){{1,2}}|[/=](?:19|2\d)\d\d[01]\d(?:[0-3]\d)?|[/=]\d\d?[-/.]\d\d?[-/.]{_YEAR})"
+    rf"(?:/?[a-z.]{{0,10}}/?)(?:$|[?&])|[?&][\w%-]*(?:year|month|week|day|date|cal)[\w%-]*=-?\d|[?&]y={_YEAR}"
+    rf"|(?:calendar|events?)[^?]*/{_YEAR}(?:/[a-z]*)?/?$",
+    re.IGNORECASE,
+)
+_NOT_LETTERS = re.compile(r"[\W\d_]+")
+ECHO = Skip("trap", "only pages that repeat others on the site link to it")
+CALENDAR = Skip("trap", "only empty pages of a calendar link to it")
+
+
+def repetition(url: str) -> str | None:
+    """Return the path segment or parameter that a URL repeats as only a loop would, if any."""
+    if url.count("/") <= MOST_REPEATS + 2 and url.count("&") < MOST_REPEATS:
+        return None
+    segments = [segment for segment in path_of(url).split("/") if not segment.isdigit()]  # /0/0/0/0/ is a real path
+    parts = [*filter(None, segments), *filter(None, url.partition("?")[2].replace("amp;", "").split("&"))]
+    if len(parts) - len(set(parts)) < MOST_REPEATS:
+        return None
+    part, times = Counter(parts).most_common(1)[0]
+    # A tree of initials, such as /a/a/a/a/aardvark, is real too.
+    return part if times > MOST_REPEATS * (2 if len(part) == 1 else 1) else None
+
+
+class EchoWatch:
+    """Limits how far a site can lead a crawl from pages that only repeat earlier ones.
+
+    Equal content alone is no trap, for a mirror has it. A page is an echo if it reads the same as
+    - another page on the same path, with another query (filters, unknown session ids), or
+    - two pages in folders above it (relative links that deepen for ever), or
+    - but for its numbers, another page whose URL is a date (a calendar).
+    An echo's links that lead on in the same way are followed on credit. A page that proves new pays its credit back.
+    """
+
+    def __init__(self, credit: int) -> None:
+        self._credit = credit
+        self._first_seen: Recent[int, int] = Recent(100_000)
+        self._lent: Recent[str, set[str]] = Recent(1_000)
+
+    def review(self, page: Page, document: Document) -> None:
+        origin, address = origin_of(page.url), page.url.partition("?")[0]
+        suspects, skip = self._suspects(page, document, address, len(origin))
+        lent = self._lent.get(origin)
+        if suspects is None:
+            if lent:
+                lent.discard(page.url)
+            return
+        if lent is None:
+            lent = self._lent[origin] = set()
+        for link in suspects:
+            if link.skip is None and link.target not in lent and link.target.startswith(origin + "/"):
+                if len(lent) < self._credit:
+                    lent.add(link.target)
+                else:
+                    link.skip = skip
+
+    def _suspects(self, page: Page, document: Document, address: str, root: int) -> tuple[list[Link] | None, Skip]:
+        """Return the links that would lead deeper into a trap, or None if the page is no echo."""
+        folders = [address[: end + 1] for end in range(root, len(address)) if address[end] == "/"]
+        same_path = self._seen_elsewhere(page, ("path", address, page.digest))
+        self._seen_elsewhere(page, ("folder", folders[-1], page.digest))
+        above = [folder for folder in folders[:-1] if self._first_seen.get(hash(("folder", folder, page.digest)))]
+        if len(above) >= 2:
+            return [link for link in page.links if link.target.startswith(folders[-1])], ECHO
+        if _DATED.search(page.url, root):
+            dated = [link for link in page.links if _DATED.search(link.target, root)]
+            others = frozenset(link.target for link in page.links) - {link.target for link in dated}
+            if self._seen_elsewhere(page, ("date", folders[0], _NOT_LETTERS.sub("", document.text), others)):
+                return dated, CALENDAR
+        return [link for link in page.links if "?" in link.target] if same_path else None, ECHO
+
+    def _seen_elsewhere(self, page: Page, content: object) -> bool:
+        key, url = hash(content), hash(page.url)
+        first = self._first_seen.get(key)
+        if first is None:
+            self._first_seen[key] = url
+        return first not in (None, url)

@@ -1,0 +1,67 @@
+"""Run one spider for a command, and end with a summary or with one sentence on what went wrong."""
+
+import argparse
+import asyncio
+import gc
+import logging
+import resource
+import sys
+from contextlib import suppress
+
+from scrapy import Spider, signals
+
+from crawlproj.command import plain_failure
+from crawlproj.errors import UserError
+from crawlproj.internals import RunsSpider
+
+logger = logging.getLogger(__name__)
+
+
+class SpiderCommand(RunsSpider):
+    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        super().process_options(args, opts)
+        assert self.settings is not None
+        if self.settings["LOG_LEVEL"] in ("INFO", logging.INFO):
+            self.settings["LOG_LEVELS"].set("scrapy", "WARNING", "default")
+
+    def run_spider(self, spider: type[Spider] | str, arguments: dict[str, str]) -> None:
+        from crawlproj.frontier.scheduler import FAILURE, SUMMARY
+        from crawlproj.policy import check_settings
+
+        process = self.crawler_process
+        assert process is not None
+        with plain_failure(self):
+            if isinstance(spider, str) and spider not in (names := sorted(process.spider_loader.list())):
+                raise UserError(f"There is no spider named {spider!r}: choose one of {', '.join(names)}.")
+            check_settings(process.settings)
+            _allow_many_connections()
+            crawler = process.create_crawler(spider)
+            crawler.signals.connect(_calm_the_collector, signals.engine_started)
+            task = process.crawl(crawler, **arguments)
+            process.start()
+            assert isinstance(task, asyncio.Task)
+            if task.cancelled():
+                raise KeyboardInterrupt
+            task.result()
+            failure, summary = crawler.stats.get_value(FAILURE), crawler.stats.get_value(SUMMARY)
+            if crawler.settings["LOG_FILE"]:
+                logger.log(logging.ERROR if failure else logging.INFO, "%s", failure or summary)
+            if failure:
+                raise UserError(failure)
+            if summary and crawler.settings.getbool("LOG_ENABLED"):
+                print(summary, file=sys.stderr)
+            self.exitcode = int(bool(crawler.stats.get_value("finish_reason_error")))
+
+
+def _allow_many_connections() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    for wanted in (65_536, 10_240, hard):  # macOS claims no limit, and refuses more than the second
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+            return
+
+
+def _calm_the_collector() -> None:
+    """A crawl makes many short-lived objects and few cycles, so Python's defaults would scan for nothing."""
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 20)

@@ -1,0 +1,97 @@
+"""The base of spiders that keep a link graph."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from difflib import get_close_matches
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from scrapy import Request, Spider
+from scrapy.http import Response
+from twisted.python.failure import Failure
+
+from crawlproj.download.fetch import FetchError
+from crawlproj.errors import UserError
+from crawlproj.formats.seeds import read_domains, read_urls
+from crawlproj.frontier.definition import Definition
+from crawlproj.items import Link, Page, Target
+from crawlproj.parsing.html import Document
+
+if TYPE_CHECKING:
+    from crawlproj.download.fetch import Collector
+
+
+class GraphSpider(Spider):
+    """Yields a `Page` for each URL requested. The frontier follows its links, so it yields no requests.
+
+    A subclass takes further arguments by naming them in its `__init__`.
+    """
+
+    bound_to_seeds: ClassVar[bool] = False  # without `domains`, stay within the seeds' own
+    reads_sitemaps: ClassVar[bool] = False
+    embedded: ClassVar[bool] = False  # count images, sounds and videos as links
+    wanted_extensions: ClassVar[frozenset[str]] = frozenset()  # in spite of BINARY_EXTENSIONS
+    read_page: Callable[[Request], tuple[Page, Document | None]]  # supplied by the scheduler
+
+    def __init__(
+        self, seeds: str | None = None, domains: str | None = None, crawl: str | None = None, **unknown: Any
+    ) -> None:
+        self._refuse([name for name in unknown if not name.startswith("_")])  # scrapyd adds `_job`
+        super().__init__(**unknown)
+        if seeds is None and crawl is None:
+            raise UserError("A crawl needs somewhere to start: add -a seeds=URL, or -a crawl=NAME to carry one on.")
+        self.seeds = [] if seeds is None else read_urls(seeds)
+        self.domains = None if domains is None else read_domains(domains)
+        self.crawl = f"{self.name}-{self.seeds[0].split('/')[2]}" if crawl is None else crawl
+
+    def priority(self, page: Page, link: Link) -> float:
+        """Return how promising a link is. Highest goes first, and among equals the fewest clicks from a seed."""
+        return 0.0
+
+    def examine(self, page: Page, document: Document) -> None:
+        """Look at an HTML page before it is stored and its links are ranked."""
+
+    def collector(self, target: Target) -> "Collector | None":
+        """Return what decides whether this URL's body is kept as a file."""
+        return None
+
+    def defining_arguments(self) -> dict[str, Any]:
+        """Return the arguments that a later run of the same crawl may not change."""
+        return {}
+
+    def parse(self, response: Response) -> Iterator[Page]:
+        assert response.request is not None
+        page, document = self.read_page(response.request)
+        if document:
+            self.examine(page, document)
+        yield page
+
+    def parse_failure(self, failure: Failure) -> Iterator[Page]:
+        if isinstance(failure.value, FetchError):
+            yield self.read_page(failure.request)[0]  # type: ignore[attr-defined]
+        else:
+            failure.raiseException()
+
+    def definition(self) -> Definition:
+        arguments = self.defining_arguments()
+        return Definition(self.crawl, self.name, self.seeds, self.domains, self.bound_to_seeds, arguments=arguments)
+
+    def ranking(self) -> Callable[[Page, Link], float] | None:
+        return None if type(self).priority is GraphSpider.priority else self.priority
+
+    def _refuse(self, unknown: list[str]) -> None:
+        if not unknown:
+            return
+        inits = (
+            vars(cls)["__init__"]
+            for cls in type(self).mro()
+            if issubclass(cls, GraphSpider) and "__init__" in vars(cls)
+        )
+        parameters = [p for init in inits for p in list(inspect.signature(init).parameters.values())[1:]]
+        known = sorted({p.name for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)})
+        if unknown[0].isupper():
+            cure = "settings are given with -s"
+        elif close := get_close_matches(unknown[0], known, 1):
+            cure = f"the nearest is {close[0]}"
+        else:
+            cure = f"it takes {', '.join(known)}"
+        raise UserError(f"The spider {self.name} has no argument {unknown[0]!r}: {cure}.")

@@ -1,0 +1,61 @@
+import mimetypes
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+from scrapy.crawler import Crawler
+from scrapy.settings import BaseSettings
+
+from crawlproj.download.files import Draft, FileStore
+from crawlproj.errors import UserError
+from crawlproj.items import Kind, Target
+from crawlproj.parsing.directives import read_directives
+from crawlproj.parsing.extensions import MEDIA
+from crawlproj.parsing.mime import MEDIA_TYPES
+from crawlproj.parsing.robots import robot_name
+from crawlproj.parsing.urls import path_of
+from crawlproj.spiders.domain import DomainSpider
+from crawlproj.store.cluster import default_home, make_home
+
+VAGUE_TYPES = (None, "application/octet-stream", "binary/octet-stream", "text/plain")
+
+
+class MediaSpider(DomainSpider):
+    """Crawl as `domain` does, and collect images, audio and video into FILES_STORE."""
+
+    name = "media"
+    embedded = True
+    wanted_extensions = MEDIA
+    _store: FileStore
+
+    @classmethod
+    def update_settings(cls, settings: BaseSettings) -> None:
+        super().update_settings(settings)
+        settings.set("DOWNLOAD_TIMEOUT", settings["MEDIA_TIMEOUT"], "spider")
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        spider = super().from_crawler(crawler, *args, **kwargs)
+        folder = str(crawler.settings["FILES_STORE"] or "").removeprefix("file://")
+        if "://" in folder:
+            raise UserError("The media spider writes to a folder: set FILES_STORE to a local path.")
+        path = Path(folder).expanduser().absolute() if folder else make_home(default_home()) / "files"
+        crawler.settings.set("FILES_STORE", str(path), crawler.settings.getpriority("FILES_STORE") or "spider")
+        spider._store = FileStore(path, crawler.settings.getint("MEDIA_MAXSIZE"))
+        return spider
+
+    def collector(self, target: Target) -> "partial[Draft | None]":
+        return partial(self._draft, target)
+
+    def _draft(self, target: Target, mime: str | None, headers: Sequence[tuple[bytes, bytes]]) -> Draft | None:
+        if mime in VAGUE_TYPES:
+            mime = mimetypes.guess_type(path_of(target.url), strict=False)[0]
+        if mime is None or not mime.startswith(MEDIA_TYPES):
+            return None
+        tags = [value.decode("latin-1") for name, value in headers if name.lower() == b"x-robots-tag"]
+        directives = set(read_directives(tags, robot_name(self.settings["USER_AGENT"])))
+        no_images = target.kind == Kind.NOT_AN_IMAGE or "noimageindex" in directives
+        if directives & {"noindex", "noarchive"} or (no_images and mime.startswith("image/")):
+            return None
+        return Draft(self._store, mime)

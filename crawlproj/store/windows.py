@@ -1,0 +1,55 @@
+"""What the frontier reads: sites that have work, and the best pending URLs of each."""
+
+from collections.abc import Collection
+from typing import Any
+
+from crawlproj.items import Target
+from crawlproj.store.database import Database
+
+_WAITING = "crawl_id = %(crawl)s and waiting and id not in (select unnest(%(active)s::bigint[]))"
+_SITES = f"""
+    select id, origin, failures, set_aside from store.sites
+    where {_WAITING} and resume_at <= now() and (set_aside is null or %(probe)s)
+    order by priority desc, depth, resume_at limit %(room)s"""
+_TARGETS = """
+    select u.id, w.site_id, u.url, u.depth, u.priority, u.kind, u.hops, u.listed, u.request, u.tries,
+        p.id is not null, p.etag, p.last_modified
+    from unnest(%s::bigint[], %s::integer[]) w (site_id, size), lateral (
+        select * from store.urls where site_id = w.site_id and outcome = 'pending'
+        order by priority desc, depth, tries limit w.size
+    ) u left join store.pages p on p.id = u.id"""
+
+
+def waiting_sites(
+    database: Database, crawl_id: int, active: Collection[int], room: int, probe: bool
+) -> tuple[list[Any], bool]:
+    """Return the best sites that are ready to be taken up, and whether any site at all waits that is not set aside."""
+    parameters = {"crawl": crawl_id, "active": _array(active), "room": room, "probe": probe}
+    more = database.run(f"select from store.sites where {_WAITING} and set_aside is null limit 1", parameters)
+    return database.rows(_SITES, parameters) if room > 0 else [], bool(more)
+
+
+def pending_targets(database: Database, _: int, sizes: dict[int, int]) -> dict[int, list[Target]]:
+    """Return the best pending URLs of each site, as many as asked for, best first."""
+    windows: dict[int, list[Target]] = {site_id: [] for site_id in sizes}
+    with database.connection.cursor() as cursor:
+        cursor.execute(_TARGETS, [_array(sizes), _array(sizes.values())])
+        for row in cursor.fetchall():
+            windows[row[1]].append(Target(*row))
+    for window in windows.values():
+        window.sort(key=lambda target: (-target.priority, target.depth, target.tries))
+    return windows
+
+
+def stored_robots(database: Database, _: int, site_id: int) -> Any:
+    """Return the last copy of a site's robots.txt, or None."""
+    rows = database.rows("select fetched_at, crawl_delay, body from store.robots where id = %s", [site_id])
+    return rows[0] if rows else None
+
+
+def pages_by_site(database: Database, crawl_id: int) -> list[Any]:
+    return database.rows("select origin, pages from store.sites where crawl_id = %s and pages > 0", [crawl_id])
+
+
+def _array(numbers: Collection[int]) -> str:
+    return f"{{{','.join(map(str, numbers))}}}"

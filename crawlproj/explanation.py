@@ -46,7 +46,7 @@ def _outcome(crawl: Crawl, record: Any) -> list[str]:
         lines.append(f"Fetched on {moment(record.fetched_at)}, as a sitemap: {result}.")
     elif record.fetched_at:
         size = None if record.size is None else count(record.size, "byte")
-        robots = record.robots and f"robots directives {' '.join(record.robots)}"
+        robots = record.robots and f"robots directives {record.robots}"
         facts = [record.status and f"status {record.status}", record.mime, size, robots, record.error]
         lines.append(f"Fetched on {moment(record.fetched_at)}: {', '.join(filter(None, facts))}.")
     return lines

@@ -53,6 +53,13 @@ class Page:
     last_modified: str | None = None
     digest: int | None = None  # of what a reader sees
     file: str | None = None  # where under FILES_STORE its body is kept
+    relevance: float | None = None  # to the crawl's topic, from 0 to 1
+    grade: float | None = None  # the school grade at which it reads
+    verdict: str | None = None
+    dale_chall: float | None = None
+    harris_jacobson: float | None = None
+    fry: float | None = None
+    text: str | None = None  # its main text, if that is to be kept
     links: list[Link] = field(default_factory=list)
 
     @property

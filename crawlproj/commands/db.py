@@ -5,6 +5,7 @@ import sys
 
 from crawlproj.command import DatabaseCommand
 from crawlproj.store.database import Database
+from crawlproj.store.lookups import add_lookup_indexes
 from crawlproj.store.psql import run_psql, shown_url
 
 WAIT_SECONDS = 300
@@ -16,14 +17,18 @@ class Command(DatabaseCommand):
     Example: crawlproj db -c "select url, title from pages where status = 404"
     """
 
-    usage = "[-c SQL | --url]"
+    usage = "[-c SQL | --url | --index]"
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         choice = parser.add_mutually_exclusive_group()
         choice.add_argument("-c", dest="sql", help="run this and end")
         choice.add_argument("--url", action="store_true", help="print the URL, for another program to connect to")
+        choice.add_argument("--index", action="store_true", help="add the indexes that find one URL's links at once")
 
     def work(self, database: Database, options: argparse.Namespace) -> None:
+        if options.index:
+            add_lookup_indexes(database)
+            return
         interactive = sys.stdin.isatty() and sys.stdout.isatty()
         scripted = not stat.S_ISCHR(os.fstat(sys.stdin.fileno()).st_mode)
         if not options.url and (options.sql or interactive or scripted):

@@ -31,11 +31,11 @@ class TooDeepError(ValueError):
 class Document:
     def __init__(self, url: str, body: bytes, content_type: str | None = None) -> None:
         self.url = url
-        self.encoding, markup = html_to_unicode(content_type, body, url=url)
+        self.encoding, self.markup = html_to_unicode(content_type, body, url=url)
         if content_type and "xhtml" in content_type:
             # In XML <script/> is complete; to the HTML parser it would swallow the rest of the page.
-            markup = _SELF_CLOSED.sub(r"<\1\2></\1>", markup)
-        utf8 = markup.encode()
+            self.markup = _SELF_CLOSED.sub(r"<\1\2></\1>", self.markup)
+        utf8 = self.markup.encode()
         if too_deep(utf8):
             raise TooDeepError
         self.tree = LexborHTMLParser(utf8, options=LexborDocumentOptions.WO_EVENTS)

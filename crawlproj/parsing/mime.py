@@ -2,7 +2,7 @@
 
 import re
 
-from xtractmime import extract_mime, is_binary_data
+from xtractmime import extract_mime
 
 HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
 MEDIA_TYPES = ("image/", "audio/", "video/", "application/ogg")
@@ -24,7 +24,7 @@ def sniffed_type(declared: str | None, start: bytes) -> str | None:
     start = start[:SNIFFED_BYTES]
     if declared is None:
         return None if not start else "text/html" if _MARKUP.match(start) else extract_mime(start).decode()
-    if declared in HTML_TYPES and start[:1] != b"<" and (start.startswith(b"%PDF-") or is_binary_data(start)):
+    if declared in HTML_TYPES and (start.startswith(b"%PDF-") or b"\0" in start):
         found = extract_mime(start).decode()
         return declared if found.startswith("text/") or found == "application/octet-stream" else str(found)
     return declared

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterator
 from difflib import get_close_matches
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from scrapy import Request, Spider
@@ -15,6 +16,7 @@ from crawlproj.formats.seeds import read_domains, read_urls
 from crawlproj.frontier.definition import Definition
 from crawlproj.items import Link, Page, Target
 from crawlproj.parsing.html import Document
+from crawlproj.parsing.maintext import main_text
 
 if TYPE_CHECKING:
     from crawlproj.download.fetch import Collector
@@ -62,6 +64,8 @@ class GraphSpider(Spider):
         assert response.request is not None
         page, document = self.read_page(response.request)
         if document:
+            if self._keeps_text:
+                page.text = main_text(document)
             self.examine(page, document)
         yield page
 
@@ -70,6 +74,10 @@ class GraphSpider(Spider):
             yield self.read_page(failure.request)[0]  # type: ignore[attr-defined]
         else:
             failure.raiseException()
+
+    @cached_property
+    def _keeps_text(self) -> bool:
+        return self.settings.getbool("KEEP_TEXT")
 
     def definition(self) -> Definition:
         arguments = self.defining_arguments()

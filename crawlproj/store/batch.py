@@ -10,8 +10,8 @@ from typing import Any
 from crawlproj.items import Kind, Page, Skip, Target
 from crawlproj.store.changes import Changes, Rank, as_json
 from crawlproj.store.database import Database
-from crawlproj.store.encoding import ASSET, FOLLOWED, NOFOLLOW, TAG_NUMBERS, storable
-from crawlproj.store.history import record_revisits
+from crawlproj.store.encoding import storable
+from crawlproj.store.pages import page_row, record_pages, record_revisits
 
 Row = dict[str, Any]
 PENDING, FETCHED = Skip("pending"), Skip("fetched")
@@ -39,18 +39,7 @@ class Batch:
         return any(vars(self).values())
 
     def add_page(self, target: Target, page: Page, link_ids: list[int], failed: bool) -> None:
-        good = page.status is not None and 200 <= page.status < 300 and not page.error
-        marks = [
-            TAG_NUMBERS.get(link.tag, 0) | NOFOLLOW * link.nofollow | FOLLOWED * (not link.skip) | ASSET * link.asset
-            for link in page.links
-        ]
-        anchors = "\n".join([link.anchor.replace("\n", " ") for link in page.links])
-        row = {name: getattr(page, name) for name in ("fetched_at", "status", "size", "digest", "robots", "file")}
-        row |= {name: storable(getattr(page, name)) for name in ("mime", "title", "error")}
-        row |= {"id": target.id, "failed": failed, "targets": link_ids, "marks": marks, "anchors": storable(anchors)}
-        if good:
-            row |= {"etag": page.etag, "last_modified": page.last_modified}
-        (self.revisits if target.revisit else self.pages).append(row)
+        (self.revisits if target.revisit else self.pages).append(page_row(target.id, page, link_ids, failed))
         self.settle(target, FETCHED)
         self._traffic(target.site_id)["pages"] += not target.revisit
 
@@ -69,23 +58,6 @@ class Batch:
     def _traffic(self, site_id: int) -> Row:
         return self.traffic.setdefault(site_id, {"id": site_id, "pages": 0, "requests": 0, "seconds": 0.0})
 
-
-PAGE_ROWS = """json_to_recordset(%(rows)s) n (
-    id bigint, fetched_at timestamptz, status smallint, size bigint, digest bigint, robots text[], file text, mime text,
-    title text, error text, failed boolean, etag text, last_modified text, targets bigint[], marks smallint[],
-    anchors text
-)"""
-
-_PAGES = f"""
-    with new as materialized (select * from {PAGE_ROWS}), pages as (
-        insert into store.pages (id, crawl_id, first_fetched_at, fetched_at, status, size, digest, robots, file, mime,
-            title, error, failed, etag, last_modified)
-        select id, %(crawl)s, fetched_at, fetched_at, status, size, digest, robots, file, mime, title, error, failed,
-            etag, last_modified
-        from new on conflict do nothing
-    )
-    insert into store.links (id, crawl_id, targets, marks, anchors)
-    select id, %(crawl)s, targets, marks, anchors from new where targets <> '{{}}' on conflict do nothing"""
 
 # A URL may have been reached in a better way since the frontier loaded it. Then a refusal no longer stands, nor does
 # a fetch as a page of what has turned out to be a sitemap.
@@ -155,6 +127,7 @@ _ADOPT = "update store.crawls set adopted = adopted || %(domains)s::text[] where
 _NOW_IN_SCOPE = """
     update store.urls u set outcome = 'pending' where u.crawl_id = %(crawl)s and u.outcome = 'scope'
         and exists (select from unnest(%(domains)s::text[]) domain where strpos(u.url, domain) > 0)"""
+_ALIVE = "update store.crawls set updated_at = now() where id = %(crawl)s and updated_at < now() - interval '1 s'"
 _SEEDS = "update store.crawls set seeds = seeds || %(seeds)s::text[] where id = %(crawl)s"
 
 _TRAFFIC = """
@@ -185,9 +158,9 @@ def commit(database: Database, crawl_id: int, batch: Batch) -> dict[int, Rank]:
     with database.transaction():
         changes = Changes(database)
         if batch.pages:
-            database.run(_PAGES, given(batch.pages))
+            record_pages(database, crawl_id, batch.pages)
         if batch.revisits:
-            record_revisits(database, PAGE_ROWS, given(batch.revisits))
+            record_revisits(database, crawl_id, batch.revisits)
         if batch.settled:
             changes.run(_SETTLE, given(batch.settled), lowered="u.depth < n.depth")
         if batch.offers:
@@ -208,5 +181,5 @@ def commit(database: Database, crawl_id: int, batch: Batch) -> dict[int, Rank]:
                 database.run(statement, given(list(rows.values())))
         if batch.pauses:
             database.run(_PAUSES, given(batch.pauses))
-        database.run("update store.crawls set updated_at = now() where id = %s", [crawl_id])
+        database.run(_ALIVE, given())
     return stirred

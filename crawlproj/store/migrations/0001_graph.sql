@@ -78,7 +78,6 @@ create table store.urls (
 );
 create index urls_pending on store.urls (site_id, priority desc, depth, tries) where outcome = 'pending';
 create index urls_by_outcome on store.urls (crawl_id, outcome);
-create index urls_by_url on store.urls using hash (url);
 
 create table store.pages (
     id bigint primary key,
@@ -94,10 +93,16 @@ create table store.pages (
     mime text,
     title text,
     error text,
-    robots text[] not null default '{}',
+    robots text,  -- its directives, separated by spaces
     etag text,
     last_modified text,
-    file text  -- under FILES_STORE
+    file text,  -- under FILES_STORE
+    relevance real,
+    grade real,
+    verdict text,
+    dale_chall real,
+    harris_jacobson real,
+    fry real
 );
 create index pages_by_crawl on store.pages (crawl_id);
 
@@ -111,7 +116,15 @@ create table store.links (
     anchors text not null  -- one a line
 );
 create index links_by_crawl on store.links (crawl_id);
-create index links_by_target on store.links using gin (targets) with (gin_pending_list_limit = 512);
+alter table store.links alter targets set storage main, alter marks set storage main, alter anchors set storage main;
+
+-- The main text of a page, where the crawl keeps it.
+create table store.texts (
+    id bigint primary key,
+    crawl_id integer not null,
+    text text not null
+);
+create index texts_by_crawl on store.texts (crawl_id);
 
 create table store.tags (number smallint primary key, tag text not null unique);
 insert into store.tags values
@@ -191,11 +204,12 @@ from store.urls u join store.crawls c on c.id = u.crawl_id;
 
 create view pages as
 select c.name as crawl, u.url, p.status, p.mime, p.size, case when u.depth < 1000000 then u.depth end as depth,
-    p.title, p.error, p.fetched_at, array_to_string(p.robots, ' ') as robots,
-    coalesce(u.depth >= 1000000, false) as orphan, p.first_fetched_at, p.visits, p.changes
+    p.title, p.error, p.fetched_at, p.relevance, p.grade, p.verdict, p.robots,
+    coalesce(u.depth >= 1000000, false) as orphan, p.first_fetched_at, p.visits, p.changes,
+    p.dale_chall, p.harris_jacobson, p.fry
 from store.pages p join store.urls u on u.id = p.id join store.crawls c on c.id = p.crawl_id;
 
--- The containment test repeats the join, so that a question about one target can use links_by_target.
+-- The containment test repeats the join, so that a question about one target can use an index (store/lookups.py).
 create view links as
 select c.name as crawl, s.url as source, t.url as target, coalesce(k.anchor, '') as anchor, g.tag,
     k.mark & 32 <> 0 as nofollow
@@ -205,6 +219,10 @@ join store.urls s on s.id = l.id
 cross join unnest(l.targets, l.marks, string_to_array(l.anchors, E'\n')) k (target, mark, anchor)
 join store.urls t on t.id = k.target and l.targets @> array[t.id]
 join store.tags g on g.number = k.mark & 31;
+
+create view texts as
+select c.name as crawl, u.url, t.text
+from store.texts t join store.urls u on u.id = t.id join store.crawls c on c.id = t.crawl_id;
 
 create function pages_as_of(crawl text, moment timestamptz)
 returns table (
@@ -227,21 +245,22 @@ $$;
 
 -- A file and each page that led to it, through any redirects.
 create view media as
-select c.name as crawl, u.url, p.mime as type, p.size, origin.alt, s.url as source, p.file as path
-from store.pages p
-join store.crawls c on c.id = p.crawl_id
-join store.urls u on u.id = p.id
-left join lateral (
-    with recursive inbound (id, alt, redirect) as (
-        select p.id, '', true
+select c.name as crawl, u.url, p.mime as type, p.size, f.alt, s.url as source, p.file as path
+from store.crawls c cross join lateral (
+    with recursive followed as (
+        select l.id as source, k.target, coalesce(k.anchor, '') as alt, k.mark & 31 = 5 as redirect
+        from store.links l, unnest(l.targets, l.marks, string_to_array(l.anchors, E'\n')) k (target, mark, anchor)
+        where l.crawl_id = c.id and k.mark & 64 <> 0
+    ), ways (file, url) as (
+        select id, id from store.pages where crawl_id = c.id and file is not null
         union
-        select l.id, coalesce(k.anchor, ''), k.mark & 31 = 5
-        from inbound i
-        join store.links l on l.targets @> array[i.id]
-        cross join unnest(l.targets, l.marks, string_to_array(l.anchors, E'\n')) k (target, mark, anchor)
-        where i.redirect and k.target = i.id and k.mark & 64 <> 0
+        select w.file, k.source from ways w join followed k on k.target = w.url and k.redirect
+    ), shown as (
+        select distinct on (w.file, k.source) w.file, k.source, k.alt
+        from ways w join followed k on k.target = w.url and not k.redirect order by w.file, k.source, k.alt desc
     )
-    select id, alt from inbound where not redirect
-) origin on true
-left join store.urls s on s.id = origin.id
-where p.file is not null;
+    select w.file, shown.source, shown.alt from ways w left join shown using (file) where w.file = w.url
+) f
+join store.pages p on p.id = f.file
+join store.urls u on u.id = f.file
+left join store.urls s on s.id = f.source;

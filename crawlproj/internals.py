@@ -1,4 +1,4 @@
-"""Every use of a library's private parts. tests/test_internals.py covers them, and requirements.txt bounds versions."""
+"""Every use of a library's private parts. tests/test_extending.py and test_manners.py cover them."""
 
 from argparse import Namespace
 from collections.abc import Callable

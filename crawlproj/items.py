@@ -67,7 +67,7 @@ class Page:
         return self.links[0] if self.links and self.links[0].tag == "redirect" else None
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Target:
     """A URL in the frontier."""
 

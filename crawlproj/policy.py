@@ -6,6 +6,7 @@ from ipaddress import ip_address
 from typing import Any
 
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, default_settings
+from scrapy.utils.misc import load_object
 
 from crawlproj import settings as ours
 from crawlproj.errors import UserError
@@ -44,7 +45,7 @@ class Policy:
         for name in COMPONENTS:
             # A spider's own list would otherwise replace ours, and with it the rules and the database.
             for component, order in _DEFAULTS[name].items():
-                settings.setdefault_in_component_priority_dict(name, component, order)
+                settings.setdefault_in_component_priority_dict(name, load_object(component), order)
             base = settings[f"{name}_BASE"]
             for path in list(base):
                 switch = SCRAPYS_OWN.get(path.rpartition(".")[2], "")

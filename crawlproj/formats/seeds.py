@@ -79,8 +79,9 @@ def _read_file(path: Path) -> list[str]:
         if re.match(r"\w+:/|\w+//", cells[0]):
             _url(cells[0], f" on line {number} of {path}")
     header, rows = rows[first - 1][1] if first else [], rows[first:]
-    ragged = any(len(cells) == 1 for _, cells in rows) or (len(rows) == 1 and path.suffix.lower() != ".csv")
-    if len(header) < 2 and ragged:
+    # Outside a table, a comma after a URL may be part of it.
+    is_table = path.suffix.lower() in (".csv", ".tsv") or not _is_url(rows[0][1][0])
+    if len(header) < 2 and (not is_table or any(len(cells) == 1 for _, cells in rows)):
         entries = [
             (n, word) for n, line in lines if n >= rows[0][0] for word in _words(line.partition("\t")[0] or line)
         ]

@@ -30,7 +30,9 @@ class Window:
         return self._size + len(self.taken) if hungry else 0
 
     def take(self, last: bool = False) -> Target:
-        target = self.targets.pop() if last else self.targets.popleft()
+        """Take the best URL, or else the last that has not been tried."""
+        target = next((t for t in reversed(self.targets) if not t.tries), self.targets[0]) if last else self.targets[0]
+        self.targets.remove(target)
         self.taken.add(target.id)
         self._taken_since += 1
         return target

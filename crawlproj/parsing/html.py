@@ -50,7 +50,7 @@ class Document:
 
     @property
     def title(self) -> str | None:
-        titles = (node for node in self.tree.tags("title") if node.parent and node.parent.tag in ("head", "body"))
+        titles = (node for node in self.tree.tags("title") if not _in_drawing(node))
         return next((_squeeze(node.text())[:TITLE_LIMIT] for node in titles), None) or None
 
     @cached_property
@@ -157,6 +157,13 @@ def refresh_href(content: str) -> str | None:
     """Return where a Refresh header or meta tag leads."""
     found = _REFRESH.match(content)
     return found[1] or found[2] or found[3] if found else None
+
+
+def _in_drawing(node: LexborNode) -> bool:
+    parent = node.parent
+    while parent and parent.tag not in ("svg", "head", "body"):
+        parent = parent.parent
+    return parent is not None and parent.tag == "svg"
 
 
 def _says_nofollow(relation: str | None) -> bool:

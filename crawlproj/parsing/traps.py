@@ -13,7 +13,7 @@ MOST_REPEATS = 3  # of one path segment or parameter
 _YEAR = r"[12]\d{3}"
 _DATED = re.compile(
     rf"(?:[/=_-]{_YEAR}(?:[-/_.][wW]?\d\d?){{1,2}}|[/=](?:19|2\d)\d\d[01]\d(?:[0-3]\d)?|[/=]\d\d?[-/.]\d\d?[-/.]{_YEAR})"
-    rf"(?:/?[a-z.]{{0,10}}/?)(?:$|[?&])|[?&][\w%-]*(?:year|month|week|day|date|cal)[\w%-]*=-?\d|[?&]y={_YEAR}"
+    rf"(?:/(?:day|week|month|list|index))?(?:\.[a-z]+|/)?(?:$|[?&])|[?&][\w%-]*(?:year|month|week|day|date|cal)[\w%-]*=-?\d|[?&]y={_YEAR}"
     rf"|(?:calendar|events?)[^?]*/{_YEAR}(?:/[a-z]*)?/?$",
     re.IGNORECASE,
 )

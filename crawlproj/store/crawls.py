@@ -93,3 +93,4 @@ def delete_crawl(database: Database, crawl: Crawl) -> None:
         for table in tables:
             database.run(f"delete from {table.name} where crawl_id = %s", [crawl.id])
         database.run("delete from store.crawls where id = %s", [crawl.id])
+    database.run("select pg_advisory_unlock(%s, %s)", [LOCK_SPACE, crawl.id])

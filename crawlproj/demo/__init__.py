@@ -1,0 +1,1 @@
+"""The sample web that `crawlproj demo` serves and crawls."""

@@ -4,9 +4,11 @@ from argparse import Namespace
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from pydispatch.dispatcher import getAllReceivers, liveReceivers
 from scrapy import Request, Spider
 from scrapy.commands import BaseRunSpiderCommand
 from scrapy.core.engine import ExecutionEngine
+from scrapy.crawler import Crawler
 
 if TYPE_CHECKING:
     from aiohttp import ClientSession
@@ -34,6 +36,10 @@ def when_done(engine: ExecutionEngine, callback: Callable[[Request], None]) -> N
 
 def spider_middlewares(engine: ExecutionEngine) -> tuple[Any, ...]:
     return engine.scraper.spidermw.middlewares
+
+
+def receivers(crawler: Crawler, signal: object) -> list[Any]:
+    return list(liveReceivers(getAllReceivers(crawler, signal)))
 
 
 def forbid_hidden_retry(session: "ClientSession") -> None:

@@ -3,34 +3,31 @@
 import math
 from difflib import get_close_matches
 from ipaddress import ip_address
-from typing import Any
+from typing import Any, Self
 
+from scrapy.crawler import Crawler
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, default_settings
 from scrapy.utils.misc import load_object
 
 from crawlproj import settings as ours
 from crawlproj.errors import UserError
+from crawlproj.frontier.shortcut import only_our_components
 
 PRESETS: dict[str, dict[str, Any]] = {
     "gentle": {"DOWNLOAD_DELAY": 10, "DOWNLOAD_DELAY_JITTER": 1, "DELAY_FACTOR": 10, "RETRY_TIMES": 1},
     "careful": {"DOWNLOAD_DELAY": 3, "DOWNLOAD_DELAY_JITTER": 0.5, "DELAY_FACTOR": 10},
     "own-site": {"DOWNLOAD_DELAY": 0.05, "DELAY_FACTOR": 1},
 }
-# Those of Scrapy's default components that stay, some only if a setting calls for them. The others do a job that is
-# now ours, or cost time at every start for nothing.
-SCRAPYS_OWN = {
-    "RetryMiddleware": None,
-    "RedirectMiddleware": None,
+# Those of Scrapy's default components that stay if a setting calls for them, or for the sake of a user's own
+# spiders and components. The others do a job that is now ours.
+WITH_A_SETTING = {
     "HttpAuthMiddleware": "HTTPAUTH_USER",
     "CookiesMiddleware": "COOKIES_ENABLED",
     "HttpCacheMiddleware": "HTTPCACHE_ENABLED",
-    "HttpErrorMiddleware": None,
-    "RefererMiddleware": None,
-    "CoreStats": None,
-    "CloseSpider": None,
     "FeedExporter": "FEEDS",
     "MemoryUsage": "MEMUSAGE_LIMIT_MB",
 }
+FOR_OTHERS = ("RetryMiddleware", "RedirectMiddleware", "HttpErrorMiddleware", "RefererMiddleware", "CoreStats")
 COMPONENTS = ("SPIDER_MIDDLEWARES", "DOWNLOADER_MIDDLEWARES", "ITEM_PIPELINES", "EXTENSIONS")
 FRACTIONAL = ("DELAY", "JITTER", "FACTOR", "REFRESH", "DAYS", "TIMEOUT", "PATIENCE", "INTERVAL")
 POSITIVE = ("FRONTIER_SITES", "LINK_LIMIT")
@@ -39,6 +36,13 @@ _DEFAULTS |= {name: value for name, value in vars(default_settings).items() if n
 
 
 class Policy:
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
     def update_settings(self, settings: BaseSettings) -> None:
         _apply_preset(settings)
         check_settings(settings)
@@ -46,11 +50,10 @@ class Policy:
             # A spider's own list would otherwise replace ours, and with it the rules and the database.
             for component, order in _DEFAULTS[name].items():
                 settings.setdefault_in_component_priority_dict(name, load_object(component), order)
-            base = settings[f"{name}_BASE"]
-            for path in list(base):
-                switch = SCRAPYS_OWN.get(path.rpartition(".")[2], "")
-                if switch is not None and not settings[switch]:
-                    base[path] = None
+        kept = {"CloseSpider", *(component for component, switch in WITH_A_SETTING.items() if settings[switch])}
+        kept.update(() if only_our_components(self._crawler) else FOR_OTHERS)
+        for base in (settings[f"{name}_BASE"] for name in COMPONENTS):
+            base.update({path: None for path in base if path.rpartition(".")[2] not in kept})
 
 
 def _apply_preset(settings: BaseSettings) -> None:

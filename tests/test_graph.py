@@ -45,10 +45,11 @@ class RandomWeb:
         assert set(product.links()) == {(source, target) for source in depths for target in self.links[source]}
 
 
-@pytest.mark.parametrize(("seed", "limit"), [(1, 15), (2, 3)])
-def test_a_crawl_finds_what_a_plain_search_finds_whichever_server_is_slow(product, web, seed, limit):
+@pytest.mark.parametrize(("seed", "limit", "level"), [(1, 15, "INFO"), (2, 3, "INFO"), (3, 4, "DEBUG")])
+def test_a_crawl_finds_what_a_plain_search_finds_whichever_server_is_slow(product, web, seed, limit, level):
+    """At the level DEBUG, requests go through Scrapy's engine instead of the shortcut."""
     truth = RandomWeb(web, seed, wait=0.08)
-    product.crawl(truth.seed, domains="uni.test", DEPTH_LIMIT=limit)
+    product.crawl(truth.seed, domains="uni.test", DEPTH_LIMIT=limit, LOG_LEVEL=level)
     truth.check(product, limit)
     assert Counter(web.urls) == Counter(truth.depths(limit).keys())
 

@@ -4,7 +4,7 @@ import os
 import subprocess
 
 from crawlproj.command import DatabaseCommand
-from crawlproj.store.binaries import python_module
+from crawlproj.processes import python_module
 from crawlproj.store.crawls import delete_crawl, find_crawl
 from crawlproj.store.database import Database
 

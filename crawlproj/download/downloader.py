@@ -2,8 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from email.utils import mktime_tz, parsedate_tz
+from typing import Any
 
 from scrapy import Request
 from scrapy.core.downloader.middleware import DownloaderMiddlewareManager
@@ -72,8 +73,11 @@ class Downloader:
             fetch.give_up_turn()
 
     def fetch(self, request: Request) -> "Deferred[Response | Request]":
+        return deferred_from_coro(self.download(request))
+
+    def download(self, request: Request) -> Coroutine[Any, Any, Response | Request]:
         self.active.add(request)
-        return deferred_from_coro(self._fetch(request))
+        return self._fetch(request)
 
     def needs_backout(self) -> bool:
         return len(self.active) >= self._most

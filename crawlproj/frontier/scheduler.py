@@ -4,12 +4,15 @@ import asyncio
 import heapq
 import itertools
 import logging
-from contextlib import ExitStack
-from typing import Any, Self
+from collections.abc import Awaitable
+from contextlib import ExitStack, suppress
+from typing import Any, Self, cast
 
 from scrapy import Request, Spider, signals
 from scrapy.core.scheduler import BaseScheduler
 from scrapy.crawler import Crawler
+from scrapy.exceptions import CloseSpider, DownloadCancelledError
+from scrapy.http import Response
 from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 from twisted.python.failure import Failure
@@ -17,12 +20,13 @@ from twisted.python.failure import Failure
 from crawlproj import internals
 from crawlproj.download import router
 from crawlproj.download.downloader import Downloader
-from crawlproj.download.fetch import Fetch
+from crawlproj.download.fetch import Fetch, FetchError
 from crawlproj.errors import UserError, one_line
 from crawlproj.frontier.definition import Definition, open_crawl
 from crawlproj.frontier.frontier import Engine, Frontier
 from crawlproj.frontier.ledger import Ledger
 from crawlproj.frontier.revisits import keep_fresh
+from crawlproj.frontier.shortcut import may_skip_engine
 from crawlproj.frontier.summary import close_run
 from crawlproj.frontier.visits import Visits
 from crawlproj.items import Kind, Target
@@ -55,6 +59,9 @@ class Scheduler(BaseScheduler):
         self._ready: list[tuple[Any, int, Target, Fetch]] = []  # a heap, best rank first
         self._arrivals = itertools.count()
         self._budget = settings.getint("CLOSESPIDER_PAGECOUNT") or float("inf")
+        self._most = settings.getint("CONCURRENT_REQUESTS") or 10_000  # from the request until the page is recorded
+        self._shortcut = False
+        self._serving: set[asyncio.Task[None]] = set()
         self._continuous = settings.getbool("CONTINUOUS")
         self._failure: str | None = None
         self._closing: asyncio.Task[None] | None = None
@@ -88,6 +95,10 @@ class Scheduler(BaseScheduler):
     def open(self, spider: Spider) -> None:
         internals.when_done(self._engine, self._request_done)
         self._crawler.signals.connect(self._item_failed, signals.item_error)
+        self._crawler.signals.connect(self._choose_way, signals.engine_started)
+        self._crawler.signals.connect(self._spider_failed, signals.spider_error)
+        if isinstance(spider, GraphSpider):
+            self.visits.parsers.start()
         self.frontier.start()
         if self._continuous:
             self.frontier.spawn(keep_fresh(self.frontier, self._crawler.settings.getfloat("REVISIT_DAYS")))
@@ -102,12 +113,19 @@ class Scheduler(BaseScheduler):
         return self.visits.enqueue(request)
 
     def next_request(self) -> Request | None:
-        while self._ready and self.visits.answered + len(self.visits) < self._budget and not self._failure:
+        if not self._shortcut:
+            return self._next_request()
+        self._take_shortcut()
+        return None
+
+    def _next_request(self) -> Request | None:
+        visits = self.visits
+        while self._ready and len(visits) < min(self._budget - visits.answered, self._most) and not self._failure:
             if self.frontier.lagging:
                 self.frontier.hurry()
                 break
             _, _, target, fetch = heapq.heappop(self._ready)
-            if request := self.visits.begin(target, fetch):
+            if request := visits.begin(target, fetch):
                 self.frontier.downloader.expect(request, fetch)
                 return request
             fetch.give_up_turn()
@@ -120,13 +138,52 @@ class Scheduler(BaseScheduler):
         await fetch.done.wait()
 
     def _wake(self) -> None:
-        internals.wake(self._engine)
+        if self._shortcut and self.frontier.busy:
+            self._take_shortcut()
+        else:
+            internals.wake(self._engine)
+
+    def _take_shortcut(self) -> None:
+        while self._engine.running and not self._engine.paused and (request := self._next_request()):
+            task = asyncio.create_task(self._serve(request, self.frontier.downloader.download(request)))
+            self._serving.add(task)
+            task.add_done_callback(self._serving.discard)
+
+    async def _serve(self, request: Request, download: Awaitable[Response | Request]) -> None:
+        """Do for one request the little that the engine would: see `shortcut`."""
+        try:
+            answer: object = None
+            with suppress(FetchError):
+                answer = await download
+            if not isinstance(answer, Request):
+                self.visits.keep(await cast("GraphSpider", self._crawler.spider).page_of(request))
+        except (DownloadCancelledError, CloseSpider):
+            pass
+        except Exception as error:
+            self._fail(error)
+        self._request_done(request)
+        if self.visits.answered >= self._budget:
+            self._stop("closespider_pagecount")
+        self._wake()
+
+    def _stop(self, reason: str) -> None:
+        self._closing = self._closing or asyncio.create_task(
+            self._engine.close_spider_async(reason=reason, error=reason == "failed")
+        )
 
     def _request_done(self, request: Request) -> None:
         try:
             self.visits.end(request, abandoned=self._failure is not None)
         except Exception as error:
             self._fail(error)
+
+    def _choose_way(self) -> None:
+        self._shortcut = may_skip_engine(self._crawler)
+
+    def _spider_failed(self, failure: Failure) -> None:
+        """A fault in a graph spider would otherwise cost the page its links, and so all that lies behind them."""
+        if isinstance(self._crawler.spider, GraphSpider) and failure.value:
+            self._fail(failure.value)
 
     def _item_failed(self, failure: Failure) -> None:
         cause = failure.value
@@ -143,11 +200,12 @@ class Scheduler(BaseScheduler):
             if not isinstance(error, UserError):
                 logger.error("The crawl failed.", exc_info=error)
                 self._failure = f"The crawl stopped on an unexpected error ({one_line(error)}): see the log above."
-            self._closing = asyncio.create_task(self._engine.close_spider_async(reason="failed", error=True))
+            self._stop("failed")
 
     async def _close(self, reason: str) -> None:
         stats, summary = self._crawler.stats, None
         try:
+            await asyncio.gather(*self._serving)
             await self.frontier.close()
             reason = "failed" if self._failure else reason
             days = self._crawler.settings.getfloat("REVISIT_DAYS")
@@ -155,7 +213,7 @@ class Scheduler(BaseScheduler):
         except Exception as error:
             self._fail(error)
         finally:
-            await self.frontier.downloader.disconnect()
+            await asyncio.gather(self.frontier.downloader.disconnect(), self.visits.parsers.close())
             self._ledger.close()
         if failure := self._failure or (summary and summary.failure):
             stats.set_value(FAILURE, failure)

@@ -8,13 +8,13 @@ from scrapy.settings import BaseSettings
 
 from crawlproj.download.downloader import OWN_REQUEST
 from crawlproj.download.fetch import Fetch
-from crawlproj.errors import one_line
 from crawlproj.frontier.frontier import Frontier
 from crawlproj.frontier.requests import RequestShelf, identity
 from crawlproj.items import ORPHAN_DEPTH, Link, Page, Skip, Target
 from crawlproj.middlewares.rule import Rule, hooks
 from crawlproj.parsing.html import Document
-from crawlproj.parsing.pages import REDIRECTS, PageReader, by_name
+from crawlproj.parsing.pages import REDIRECTS, PageReader, by_name, content_type_of
+from crawlproj.parsing.pool import ParserPool
 from crawlproj.parsing.robots import robot_name
 from crawlproj.parsing.urls import normalise
 from crawlproj.spiders.graph import GraphSpider
@@ -40,6 +40,7 @@ class Visits:
         self._graph_spider = spider if isinstance(spider, GraphSpider) else None
         embedded = bool(self._graph_spider and self._graph_spider.embedded)
         self._reader = PageReader(robot_name(settings["USER_AGENT"]), settings.getint("LINK_LIMIT"), embedded)
+        self.parsers = ParserPool(self._reader)
         self._shelf = RequestShelf(spider)
         self._by_request: dict[int, Visit] = {}
         self._by_url: dict[str, Visit] = {}
@@ -69,15 +70,17 @@ class Visits:
         self._by_request[request.id] = Visit(target, fetch)
         return request
 
-    def read(self, request: Request) -> tuple[Page, Document | None]:
+    async def read(self, request: Request) -> tuple[Page, Document | None]:
         """Return the page that a request gave, once the rules have reviewed it."""
         visit = self._by_request[request.id]
-        page, document = self._parse(visit.target.url, visit.fetch)
-        page.depth = visit.target.depth if visit.target.depth < ORPHAN_DEPTH else None
-        for review in self._reviews:
-            review(page, document, visit.target)
-        visit.page, self._by_url[page.url] = page, visit
-        return page, document
+        url, response = visit.target.url, visit.fetch.response
+        if visit.fetch.error or response is None or not response.body or response.status >= 300:
+            return self._read_here(visit)
+        headers = by_name(response.headers)
+        page = await self.parsers.read(url, response.status, headers, response.body)
+        parsed = page.digest is not None
+        document = Document(url, response.body, content_type_of(headers).decode("latin-1")) if parsed else None
+        return self._reviewed(visit, page, document)
 
     def keep(self, page: Page) -> None:
         if visit := self._by_url.get(page.url):
@@ -115,11 +118,11 @@ class Visits:
         if visit is None:
             return
         if not (abandoned or visit.fetch.retrying):
-            self._record(request, visit)
+            self._record(visit)
         del self._by_request[request.id]
         self._by_url.pop(visit.target.url, None)
 
-    def _record(self, request: Request, visit: Visit) -> None:
+    def _record(self, visit: Visit) -> None:
         target, fetch = visit.target, visit.fetch
         self._shelf.discard(target.id)
         hops = target.hops + 1 if fetch.status in REDIRECTS or not fetch.sent else 0
@@ -131,7 +134,7 @@ class Visits:
                 self._frontier.batch.settle(target, Skip("middleware", "a downloader middleware turned it away"))
             return
         if visit.page is None:
-            page = self.read(request)[0]
+            page = self._read_here(visit)[0]
             for link in page.links:
                 link.skip = link.skip or NOT_REQUESTED
         else:
@@ -163,15 +166,18 @@ class Visits:
             intake.fetch_again(target)
         return target
 
-    def _parse(self, url: str, fetch: Fetch) -> tuple[Page, Document | None]:
-        if fetch.error or fetch.response is None:
-            return Page(url, fetch.status, fetch.mime, fetch.size, error=fetch.trouble), None
-        response = fetch.response
-        try:
-            page, document = self._reader.read(url, response.status, by_name(response.headers), response.body)
-        except Exception as error:
-            logger.exception("%s could not be parsed.", url)
-            page, document = Page(url, response.status, error=f"it could not be parsed ({one_line(error)})"), None
+    def _read_here(self, visit: Visit) -> tuple[Page, Document | None]:
+        url, fetch, response = visit.target.url, visit.fetch, visit.fetch.response
+        if fetch.error or response is None:
+            return self._reviewed(visit, Page(url, fetch.status, fetch.mime, fetch.size, error=fetch.trouble), None)
+        page, document = self._reader.read(url, response.status, by_name(response.headers), response.body)
         if fetch.sent and not response.body:
             page.mime, page.size, page.file = fetch.mime, fetch.size, fetch.file
+        return self._reviewed(visit, page, document)
+
+    def _reviewed(self, visit: Visit, page: Page, document: Document | None) -> tuple[Page, Document | None]:
+        page.depth = visit.target.depth if visit.target.depth < ORPHAN_DEPTH else None
+        for review in self._reviews:
+            review(page, document, visit.target)
+        visit.page, self._by_url[page.url] = page, visit
         return page, document

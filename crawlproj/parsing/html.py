@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
-from w3lib.encoding import html_to_unicode
+from w3lib.encoding import html_encoding, html_to_unicode
 from xxhash import xxh3_64_intdigest
 
 from crawlproj.items import Kind, Link, Skip
@@ -29,17 +29,30 @@ class TooDeepError(ValueError):
 
 
 class Document:
+    """Nothing is decoded or parsed until it is asked for."""
+
     def __init__(self, url: str, body: bytes, content_type: str | None = None) -> None:
-        self.url = url
-        self.encoding, self.markup = html_to_unicode(content_type, body, url=url)
-        if content_type and "xhtml" in content_type:
-            # In XML <script/> is complete; to the HTML parser it would swallow the rest of the page.
-            self.markup = _SELF_CLOSED.sub(r"<\1\2></\1>", self.markup)
+        self.url, self._body, self._content_type = url, body, content_type
+
+    @cached_property
+    def encoding(self) -> str:
+        return html_encoding(self._content_type, self._body, url=self.url)
+
+    @cached_property
+    def markup(self) -> str:
+        markup = html_to_unicode(self._content_type, self._body, url=self.url)[1]
+        # In XML <script/> is complete; to the HTML parser it would swallow the rest of the page.
+        return _SELF_CLOSED.sub(r"<\1\2></\1>", markup) if "xhtml" in (self._content_type or "") else markup
+
+    @cached_property
+    def tree(self) -> LexborHTMLParser:
+        """The elements, less scripts and styles."""
         utf8 = self.markup.encode()
         if too_deep(utf8):
             raise TooDeepError
-        self.tree = LexborHTMLParser(utf8, options=LexborDocumentOptions.WO_EVENTS)
-        self.tree.strip_tags(["script", "style"])
+        tree = LexborHTMLParser(utf8, options=LexborDocumentOptions.WO_EVENTS)
+        tree.strip_tags(["script", "style"])
+        return tree
 
     @cached_property
     def base(self) -> Base:

@@ -24,7 +24,7 @@ class PageReader:
 
     def read(self, url: str, status: int, headers: Headers, body: bytes) -> tuple[Page, Document | None]:
         """Return the page, and its document if it is HTML that was served with success."""
-        content_type = b",".join(headers.get(b"content-type", ()))
+        content_type = content_type_of(headers)
         page = Page(url, status, sniffed_type(declared_type(content_type), body), len(body))
         page.etag, page.last_modified = _validator(headers, b"etag"), _validator(headers, b"last-modified")
         directives = [value.decode("latin-1") for value in headers.get(b"x-robots-tag", ())]
@@ -38,12 +38,12 @@ class PageReader:
             else:
                 page.links = [Link(target, tag="redirect")]
         elif 200 <= status < 300 and page.mime in HTML_TYPES:
+            document = Document(url, body, content_type.decode("latin-1"))
             try:
-                document = Document(url, body, content_type.decode("latin-1"))
-            except TooDeepError as error:
-                page.error = str(error)
-            else:
                 page.title, page.digest = document.title, document.digest
+            except TooDeepError as error:
+                page.error, document = str(error), None
+            else:
                 directives += document.meta("name", "robots", self.agent)
                 directives += document.meta("http-equiv", "x-robots-tag")
                 self._add_links(page, document, headers)
@@ -60,6 +60,10 @@ class PageReader:
         page.links = [link for link in islice(links.values(), self.link_limit) if len(link.target) <= LONGEST_URL]
         if len(links) > self.link_limit:
             page.error = f"it has {len(links):,} links, of which LINK_LIMIT keeps the first {self.link_limit:,}"
+
+
+def content_type_of(headers: Headers) -> bytes:
+    return b",".join(headers.get(b"content-type", ()))
 
 
 def by_name(headers: dict[bytes, list[bytes]]) -> Headers:

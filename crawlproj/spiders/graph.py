@@ -1,7 +1,7 @@
 """The base of spiders that keep a link graph."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from difflib import get_close_matches
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -32,7 +32,7 @@ class GraphSpider(Spider):
     reads_sitemaps: ClassVar[bool] = False
     embedded: ClassVar[bool] = False  # count images, sounds and videos as links
     wanted_extensions: ClassVar[frozenset[str]] = frozenset()  # in spite of BINARY_EXTENSIONS
-    read_page: Callable[[Request], tuple[Page, Document | None]]  # supplied by the scheduler
+    read_page: Callable[[Request], Awaitable[tuple[Page, Document | None]]]  # supplied by the scheduler
 
     def __init__(
         self, seeds: str | None = None, domains: str | None = None, crawl: str | None = None, **unknown: Any
@@ -60,20 +60,22 @@ class GraphSpider(Spider):
         """Return the arguments that a later run of the same crawl may not change."""
         return {}
 
-    def parse(self, response: Response) -> Iterator[Page]:
+    async def parse(self, response: Response) -> AsyncIterator[Page]:
         assert response.request is not None
-        page, document = self.read_page(response.request)
+        yield await self.page_of(response.request)
+
+    async def parse_failure(self, failure: Failure) -> AsyncIterator[Page]:
+        if not isinstance(failure.value, FetchError):
+            failure.raiseException()
+        yield await self.page_of(failure.request)  # type: ignore[attr-defined]
+
+    async def page_of(self, request: Request) -> Page:
+        page, document = await self.read_page(request)
         if document:
             if self._keeps_text:
                 page.text = main_text(document)
             self.examine(page, document)
-        yield page
-
-    def parse_failure(self, failure: Failure) -> Iterator[Page]:
-        if isinstance(failure.value, FetchError):
-            yield self.read_page(failure.request)[0]  # type: ignore[attr-defined]
-        else:
-            failure.raiseException()
+        return page
 
     @cached_property
     def _keeps_text(self) -> bool:

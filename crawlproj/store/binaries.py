@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from crawlproj.errors import UserError
+from crawlproj.processes import python_module
 
 OLDEST_VERSION = 14
 FETCHED_VERSION = 17
@@ -23,12 +24,6 @@ USUAL_FOLDERS = (
     "usr/local/opt/postgresql*/bin",
     "Applications/Postgres.app/Contents/Versions/*/bin",
 )
-
-
-def python_module(module: str, *arguments: object) -> list[str]:
-    """Return the command that runs one of our modules, wherever this process imported the package from."""
-    start = f"import runpy, sys; sys.path.insert(0, sys.argv.pop(1)); runpy.run_module({module!r}, run_name='__main__')"
-    return [sys.executable, "-c", start, str(Path(__file__).parents[2]), *map(str, arguments)]
 
 
 def find_binaries(home: Path, version: int | None) -> Path:

@@ -23,7 +23,8 @@ import psycopg2
 from psycopg2.extensions import connection as Connection  # noqa: N812
 
 from crawlproj.errors import UserError, one_line
-from crawlproj.store.binaries import find_binaries, python_module
+from crawlproj.processes import python_module
+from crawlproj.store.binaries import find_binaries
 
 LONGEST_SOCKET_FOLDER = 88  # bytes; macOS allows 103 for the folder and "/.s.PGSQL.5432"
 START_SECONDS = 600  # recovery after a crash may replay gigabytes

@@ -1,0 +1,45 @@
+"""A process that parses pages for another: it takes the work off the event loop's core, and a page built to exhaust
+the parser costs only that page.
+
+Each message, either way, is a pickle behind its length.
+"""
+
+import gc
+import pickle
+import resource
+import signal
+import sys
+from contextlib import suppress
+
+from crawlproj.errors import one_line
+from crawlproj.items import Page
+
+SECONDS_LIMIT = 10  # of CPU, for one page
+MEMORY_LIMIT = 3 * 2**29
+
+
+def framed(message: object) -> bytes:
+    data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+    return len(data).to_bytes(8) + data
+
+
+def serve() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the crawl, which still needs its last pages
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    with suppress(ValueError, OSError):  # macOS has no such limit
+        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_LIMIT, MEMORY_LIMIT))
+    gc.set_threshold(50_000)
+    source, sink = sys.stdin.buffer, sys.stdout.buffer
+    while len(data := source.read(length := int.from_bytes(source.read(8)))) == length > 0:
+        reader, url, status, headers, body = pickle.loads(data)
+        signal.setitimer(signal.ITIMER_PROF, SECONDS_LIMIT)  # its signal ends the process
+        try:
+            page = reader.read(url, status, headers, body)[0]
+        except Exception as error:
+            page = Page(url, status, size=len(body), error=f"it could not be parsed ({one_line(error)})")
+        sink.write(framed(page))
+        sink.flush()
+
+
+if __name__ == "__main__":
+    serve()

@@ -35,10 +35,6 @@ class Link:
     kind: Kind = Kind.PAGE
     skip: Skip | None = None  # why this link is not followed; another link to its target may be
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Several times quicker than the default, and links cross from the parser's process by the million."""
-        return Link, (self.target, self.anchor, self.tag, self.nofollow, self.asset, self.kind, self.skip)
-
 
 @dataclass(slots=True)
 class Page:

@@ -167,5 +167,5 @@ def test_pages_that_change_are_visited_more_often_at_the_same_total_cost(databas
         mark_due(database, record.crawl.id, 15, START + timedelta(day + 1.5))
         due = [row.id for row in database.rows("select id from store.urls where outcome = 'pending'")]
         visits = [count + (n in due) for n, count in enumerate(visits)]
-    assert min(visits[:5]) > 3 * max(visits[5:]) > 0
+    assert min(visits[:5]) > 2.5 * max(visits[5:]) > 0
     assert 0.85 < sum(visits) / (20 * 300 / 15) < 1.15

@@ -63,13 +63,15 @@ class Document:
 
     @property
     def title(self) -> str | None:
-        titles = (node for node in self.tree.tags("title") if not _in_drawing(node))
-        return next((_squeeze(node.text())[:TITLE_LIMIT] for node in titles), None) or None
+        node = self.tree.css_first("title")
+        if node and _in_drawing(node):
+            node = next((node for node in self.tree.tags("title") if not _in_drawing(node)), None)
+        return _squeeze(node.text())[:TITLE_LIMIT] or None if node else None
 
     @cached_property
     def text(self) -> str:
         """All the text in the body, menus included."""
-        return self.tree.body.text() if self.tree.body else ""
+        return self.tree.body.text_lexbor() if self.tree.body else ""
 
     @cached_property
     def digest(self) -> int:
@@ -104,19 +106,19 @@ class Document:
         complete: set[str] = set()  # hrefs to which another element could add nothing
         resolve = self.base.resolve
         for node in self.tree.tags("a"):
-            attributes = node.attributes
-            if "href" not in attributes:
-                continue
-            href, mark, _ = (attributes["href"] or "").partition("#")
+            attributes = node.attrs
+            href, mark, _ = attributes.sget("href").partition("#")
             href += mark
             if href in complete:
+                continue
+            if not href and "href" not in attributes:
                 continue
             target = resolve(href)
             if target is None or target == self.url:
                 complete.add(href)
                 continue
-            anchor = " ".join(node.text().split())[:ANCHOR_LIMIT] or _described(node)
-            nofollow = "rel" in attributes and _says_nofollow(attributes["rel"])
+            anchor = " ".join(node.text_lexbor().split())[:ANCHOR_LIMIT] or _described(node)
+            nofollow = _says_nofollow(relation) if (relation := attributes.sget("rel")) else False
             if target in links:
                 merge_link(links, Link(target, anchor, "a", nofollow))
             else:

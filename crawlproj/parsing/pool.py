@@ -5,14 +5,17 @@ import os
 import pickle
 from collections import deque
 from contextlib import suppress
+from itertools import starmap
 
-from crawlproj.items import Page
+from crawlproj.items import Link, Page
 from crawlproj.parsing.pages import Headers, PageReader
 from crawlproj.parsing.worker import framed
 from crawlproj.processes import python_module
 
 BACKLOG = 8  # pages waiting for each worker, at which another is started
 MOST_WORKERS = 4  # the event loop cannot keep more busy
+# Otherwise glibc returns each page's tree to the system, and the next page pays to have it back.
+KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**26), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
 
 
 class DiedError(Exception):
@@ -43,6 +46,7 @@ class Worker:
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
                 limit=2**22,
+                env=KEEP_MEMORY | dict(os.environ),
             )
             assert process.stdin and process.stdout
             self._input = process.stdin
@@ -51,7 +55,8 @@ class Worker:
             with suppress(asyncio.IncompleteReadError):
                 while True:
                     length = int.from_bytes(await process.stdout.readexactly(8))
-                    page = pickle.loads(await process.stdout.readexactly(length))
+                    page, links = pickle.loads(await process.stdout.readexactly(length))
+                    page.links = list(starmap(Link, links))
                     if not (future := self.waiting.popleft()).done():
                         future.set_result(page)
         finally:

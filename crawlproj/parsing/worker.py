@@ -10,12 +10,15 @@ import resource
 import signal
 import sys
 from contextlib import suppress
+from dataclasses import fields
+from operator import attrgetter
 
 from crawlproj.errors import one_line
-from crawlproj.items import Page
+from crawlproj.items import Link, Page
 
 SECONDS_LIMIT = 10  # of CPU, for one page
 MEMORY_LIMIT = 3 * 2**29
+_LINK_FIELDS = attrgetter(*(field.name for field in fields(Link)))  # as tuples, links pickle several times faster
 
 
 def framed(message: object) -> bytes:
@@ -37,7 +40,8 @@ def serve() -> None:
             page = reader.read(url, status, headers, body)[0]
         except Exception as error:
             page = Page(url, status, size=len(body), error=f"it could not be parsed ({one_line(error)})")
-        sink.write(framed(page))
+        links, page.links = list(map(_LINK_FIELDS, page.links)), []
+        sink.write(framed((page, links)))
         sink.flush()
 
 

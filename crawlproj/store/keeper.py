@@ -26,6 +26,7 @@ SERVER_SETTINGS = {
     "maintenance_work_mem": "256MB",
     "max_wal_size": "4GB",
     "random_page_cost": "1.1",
+    "autovacuum_naptime": "1s",  # each fetch leaves a dead row, whose room new URLs can use
     "jit": "off",
     "log_checkpoints": "off",
     "log_min_error_statement": "panic",  # a batch is megabytes long

@@ -1,6 +1,6 @@
 """When a page is due again.
 
-A page's weight is the square root of its estimated changes per REVISIT_DAYS, kept between 1/4 and 2. Its interval is
+A page's weight is the square root of its estimated changes per REVISIT_DAYS, kept between 1/8 and 1. Its interval is
 REVISIT_DAYS times the crawl's mean weight over its own, so the crawl makes as many requests as a fixed interval would.
 The root and the cap keep a page that changes faster than any schedule could follow from taking all the visits.
 """
@@ -14,9 +14,9 @@ _DUE_TIMES = """
     select id, fetched_at + least(%(days)s * avg(weight) over () / weight, case when failed then 1 end)
         * interval '1 day' as due_at
     from (
-        select id, fetched_at, failed, least(2, greatest(0.25, sqrt(
+        select id, fetched_at, failed, least(1, greatest(0.125, sqrt(
             (changes + 0.5) / (1 + extract(epoch from fetched_at - first_fetched_at)::float / 86400
-                / greatest(%(days)s, 1e-9)) * (visits + 1.0) / (visits + 1.0 - changes / 2.0)
+                / greatest(%(days)s, 1e-9))
         ))) as weight
         from store.pages where crawl_id = %(crawl)s
     ) weighed"""

@@ -1,0 +1,1 @@
+"""Benchmarks of the commands that users run. `python -m benchmarks --help` lists them."""

@@ -31,9 +31,7 @@ def manuals(place, folder):
         seconds = place.crawl("manuals", web.seeds, **NO_DELAY).seconds
         size, pages = place.value(STORE_BYTES) - empty, web.pages_served()
         links = place.value("select count(*) from links")
-        print(
-            f"crawlproj: {pages:,} pages, {pages / seconds:.0f} a second; {links:,} links, {size / links:.1f} bytes each"
-        )
+        print(f"crawlproj: {pages / seconds:.0f} pages a second; {links:,} links, {size / links:.1f} bytes each")
         stock = 1 / stock_scrapy(place, web.seeds).seconds * web.pages_served()
         print(f"stock Scrapy: {stock:.0f} pages a second; ratio {pages / seconds / stock:.1f}")
 
@@ -49,9 +47,7 @@ def politeness(place):
     pauses = [second[0] - first[1] for log in by_host.values() for first, second in pairwise(log)]
     span = sum(log[-1][0] - log[0][0] for log in by_host.values())
     wasted = sum(pauses) - 0.5 * len(pauses)
-    print(
-        f"{1 - wasted / span:.1%} of the limit on {len(by_host)} servers; the least pause was {min(pauses):.3f} s of 0.5"
-    )
+    print(f"{1 - wasted / span:.1%} of the limit on {len(by_host)} servers; least pause {min(pauses):.3f} s of 0.5")
 
 
 def memory(place):

@@ -107,13 +107,18 @@ class Frontier:
     async def committed(self) -> None:
         """Wait until all that is in the batch now is in the record."""
         batch = self.batch
-        while batch and (batch is self.batch or batch is self._committing):
+        while batch and (batch is self.batch or batch is self._committing) and not self._exchanging.done():
             self._exchanged.clear()
             self.hurry()
             await self._exchanged.wait()
 
+    async def room_in_batch(self) -> None:
+        while len(self.batch.offers) > MOST_OFFERS and not self._exchanging.done():
+            await self.committed()
+
     def start(self) -> None:
         self._exchanging = asyncio.create_task(self._guarded(self._exchange_until_closed()))
+        self._exchanging.add_done_callback(lambda _: self._exchanged.set())
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> None:
         """Run something beside the crawl, until that ends. If it fails, so does the crawl."""

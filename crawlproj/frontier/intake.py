@@ -9,7 +9,7 @@ from crawlproj.recent import Recent
 from crawlproj.store.batch import PENDING, Batch
 from crawlproj.store.encoding import row_id
 
-REMEMBERED = 150_000  # forgetting a URL costs only an offer that the record ignores
+REMEMBERED = 100_000  # forgetting a URL costs only an offer that the record ignores
 UNREACHED = (2**31, float("-inf"), -1)
 
 Judge = Callable[[Target], Skip | None]

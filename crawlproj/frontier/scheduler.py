@@ -28,7 +28,7 @@ from crawlproj.frontier.ledger import Ledger
 from crawlproj.frontier.revisits import keep_fresh
 from crawlproj.frontier.shortcut import may_skip_engine
 from crawlproj.frontier.summary import close_run
-from crawlproj.frontier.visits import Visits
+from crawlproj.frontier.visits import PARSED_AT_ONCE, Visits
 from crawlproj.items import Kind, Target
 from crawlproj.middlewares.rule import Rule
 from crawlproj.policy import recorded_settings
@@ -121,6 +121,8 @@ class Scheduler(BaseScheduler):
     def _next_request(self) -> Request | None:
         visits = self.visits
         while self._ready and len(visits) < min(self._budget - visits.answered, self._most) and not self._failure:
+            if visits.unparsed > 2 * PARSED_AT_ONCE:
+                break
             if self.frontier.lagging:
                 self.frontier.hurry()
                 break

@@ -1,5 +1,6 @@
 """Requests that the engine is working on, from the hand-over until their page is in the batch."""
 
+import asyncio
 import logging
 from dataclasses import dataclass, field, replace
 
@@ -21,6 +22,7 @@ from crawlproj.spiders.graph import GraphSpider
 from crawlproj.store.encoding import row_id
 
 logger = logging.getLogger(__name__)
+PARSED_AT_ONCE = 32
 NOT_REQUESTED = Skip("spider", "the spider did not ask for it")
 
 
@@ -41,11 +43,12 @@ class Visits:
         embedded = bool(self._graph_spider and self._graph_spider.embedded)
         self._reader = PageReader(robot_name(settings["USER_AGENT"]), settings.getint("LINK_LIMIT"), embedded)
         self.parsers = ParserPool(self._reader)
+        self._parsing = asyncio.Semaphore(PARSED_AT_ONCE)
         self._shelf = RequestShelf(spider)
         self._by_request: dict[int, Visit] = {}
         self._by_url: dict[str, Visit] = {}
         self._seeds = set(frontier.crawl.seeds)
-        self.fetched = self.answered = self.errors = 0
+        self.fetched = self.answered = self.errors = self.unparsed = 0
         if self._graph_spider:
             self._graph_spider.read_page = self.read
 
@@ -77,7 +80,14 @@ class Visits:
         if visit.fetch.error or response is None or not response.body or response.status >= 300:
             return self._read_here(visit)
         headers = by_name(response.headers)
-        page = await self.parsers.read(url, response.status, headers, response.body)
+        self.unparsed += 1
+        try:
+            # A body is far smaller than the offers that it gives rise to, so it is the body that waits.
+            async with self._parsing:
+                await self._frontier.room_in_batch()
+                page = await self.parsers.read(url, response.status, headers, response.body)
+        finally:
+            self.unparsed -= 1
         parsed = page.digest is not None
         document = Document(url, response.body, content_type_of(headers).decode("latin-1")) if parsed else None
         return self._reviewed(visit, page, document)

@@ -1,0 +1,45 @@
+"""Loops compiled to machine code, and the threads that run them."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+THREADS = min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+
+
+def kernel(function: Function) -> Function:
+    """Compile the function at its first call, and keep the code for later runs. It runs without the GIL.
+
+    A kernel calls no other kernel, since the cache would miss a change to the other's file.
+    """
+    compiled = numba.njit(nogil=True, error_model="numpy", fastmath={"reassoc"})(function)
+    with suppress(RuntimeError):  # in an egg, or with no folder to write to, each run compiles for itself
+        compiled.enable_caching()
+    return cast(Function, compiled)
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One pool a process: threads do not survive a fork."""
+    return ThreadPoolExecutor(THREADS)
+
+
+def in_threads(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+    """Yield each job's result in order. Few jobs run ahead, which bounds memory and lets Ctrl-C through."""
+    running: deque[Future[Result]] = deque()
+    for job in jobs:
+        running.append(_pool(os.getpid()).submit(work, job))
+        if len(running) > THREADS + 1:
+            yield running.popleft().result()
+    while running:
+        yield running.popleft().result()

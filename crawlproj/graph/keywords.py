@@ -1,0 +1,86 @@
+"""The words that set one group of pages apart from the others.
+
+A word counts once for a page, however often its title and anchors repeat it. With p the share of the group's pages
+that have the word, and q the share of all other pages, its score is p·log(p/q).
+"""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.sparse import csr_array
+
+from crawlproj.graph.adjacency import Ints, Matrix, places_within
+from crawlproj.graph.kernels import in_threads
+
+PER_GROUP = 10
+WORD_LENGTHS = (2, 40)
+TEXTS_AT_ONCE = 200_000
+COMMONEST = 5_000  # words that are looked up as stop words
+
+
+@dataclass(frozen=True)
+class Words:
+    vocabulary: pa.Array  # in alphabetical order
+    pages: Matrix  # a row for each page, and a column for each word
+
+
+def find_words(
+    size: int, texts: Iterable[tuple[Ints, pa.ChunkedArray]], stop_words: Callable[[list[str]], Collection[str]]
+) -> Words:
+    """`texts` are arrays of pages, each with an array of their texts. `stop_words` picks those out of a list."""
+    batches = [
+        (pages[first : first + TEXTS_AT_ONCE], strings[first : first + TEXTS_AT_ONCE])
+        for pages, strings in texts
+        for first in range(0, len(pages), TEXTS_AT_ONCE)
+    ]
+    parts = list(in_threads(lambda batch: _split(*batch), batches))
+    words = pa.chunked_array([part[1] for part in parts], pa.dictionary(pa.int32(), pa.string())).combine_chunks()
+    rows = np.concatenate([np.empty(0, np.int32), *(part[0] for part in parts)])
+    vocabulary, columns = words.dictionary, words.indices.to_numpy()
+    pages = csr_array((np.ones(len(rows), np.bool_), (rows, columns)), shape=(size, len(vocabulary)))
+    order = pc.sort_indices(vocabulary).to_numpy()
+    commonest = order[np.argsort(-np.bincount(pages.indices, minlength=len(order))[order], kind="stable")[:COMMONEST]]
+    stops = pa.array(list(stop_words(vocabulary.take(commonest).to_pylist())), pa.string())
+    kept = order[~pc.is_in(vocabulary, stops).to_numpy(zero_copy_only=False)[order]]
+    return Words(vocabulary.take(kept), pages[:, kept])
+
+
+def _split(pages: Ints, texts: pa.ChunkedArray) -> tuple[Ints, pa.DictionaryArray]:
+    """Return each word of the texts, and its page. The slow pattern is run once for each distinct token."""
+    tokens = pc.utf8_split_whitespace(pc.utf8_lower(texts.combine_chunks().fill_null("")))
+    distinct = tokens.flatten().dictionary_encode()
+    pieces = pc.split_pattern_regex(distinct.dictionary, r"[^\pL\pM\pN]+")
+    words = pieces.flatten().dictionary_encode()
+    lengths = pc.utf8_length(words.dictionary).to_numpy()
+    wordlike = pc.match_substring_regex(words.dictionary, r"\pL").to_numpy(zero_copy_only=False)
+    wanted = wordlike & (lengths >= WORD_LENGTHS[0]) & (lengths <= WORD_LENGTHS[1])
+    of_tokens = pa.ListArray.from_arrays(pieces.offsets, words.indices).take(distinct.indices)
+    texts_of_words = pc.list_parent_indices(tokens).to_numpy()[pc.list_parent_indices(of_tokens).to_numpy()]
+    numbers = of_tokens.flatten().to_numpy()
+    kept, renumbered = wanted[numbers], np.cumsum(wanted, dtype=np.int32) - 1
+    found = pa.DictionaryArray.from_arrays(renumbered[numbers[kept]], words.dictionary.filter(wanted))
+    return pages[texts_of_words[kept]].astype(np.int32), found
+
+
+def keywords(words: Words, groups: Ints) -> pa.Table:
+    """Return the columns group, place, keyword, pages and score. `groups` has each page's, or -1 for none."""
+    members = np.flatnonzero(groups >= 0).astype(np.int32)
+    sizes = np.bincount(groups[members])
+    membership = csr_array((np.ones(len(members), np.int32), (groups[members], members)), (len(sizes), len(groups)))
+    found = (membership @ words.pages).tocoo()
+    group, word, inside = found.row, found.col, found.data
+    elsewhere = np.bincount(words.pages.indices, minlength=len(words.vocabulary))[word] - inside
+    others, share = len(groups) - sizes[group], inside / sizes[group]
+    # With no other page to compare with, the most frequent words are the best that can be said.
+    scores = share * np.where(others > 0, np.log(share * (others + 1) / (elsewhere + 0.5)), 1)
+    repeated = np.bincount(group[(inside > 1) & (scores > 0)], minlength=len(sizes)) > 0
+    kept = np.flatnonzero((scores > 0) & ((inside > 1) | ~repeated[group]))
+    kept = kept[np.argsort(word[kept], kind="stable")]
+    places = places_within(group[kept], -scores[kept])
+    kept, places = kept[places < PER_GROUP], places[places < PER_GROUP]
+    columns = {"group": group[kept], "place": places + 1, "keyword": words.vocabulary.take(word[kept])}
+    table = pa.table(columns | {"pages": inside[kept], "score": scores[kept]})
+    return table.sort_by([("group", "ascending"), ("place", "ascending")])

@@ -1,0 +1,131 @@
+"""Mutual links, triangles and clustering.
+
+Each pair of neighbours is listed once, at the end with fewer links, so that no list is longer than about √(2·links).
+A triangle is then met exactly once, and two bits on each entry tell whether it can be walked round.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from crawlproj.graph.adjacency import Floats, Graph, Ints
+from crawlproj.graph.kernels import THREADS, in_threads, kernel
+
+OUT, IN = 1, 2
+STRIPE = 256  # nodes that a thread takes at a time
+
+
+@dataclass(frozen=True)
+class Triangles:
+    neighbours: Ints  # of each node, ignoring direction
+    through: Ints  # how many undirected triangles each node is in
+    directed: int  # cycles of three links
+
+    @property
+    def total(self) -> int:
+        return int(self.through.sum()) // 3
+
+    @property
+    def wedges(self) -> Floats:
+        return self.neighbours * (self.neighbours - 1.0) / 2
+
+    @property
+    def transitivity(self) -> float:
+        return 3 * self.total / max(1.0, float(self.wedges.sum()))
+
+    @property
+    def clustering(self) -> Floats:
+        """Each node's local coefficient, which is 0 with fewer than two neighbours."""
+        return self.through / np.maximum(self.wedges, 1)
+
+
+def mutual_links(graph: Graph) -> Ints:
+    """Return how many of each node's links are answered by a link back."""
+    mutual = np.empty(graph.size, np.int32)
+    _count_mutual(*graph.forward, *graph.backward, np.full(graph.size, -1, np.int32), mutual)
+    return mutual
+
+
+@kernel
+def _count_mutual(starts: Ints, targets: Ints, back_starts: Ints, sources: Ints, linked: Ints, mutual: Ints) -> None:
+    for v in range(len(mutual)):
+        for i in range(starts[v], starts[v + 1]):
+            linked[targets[i]] = v
+        total = 0
+        for i in range(back_starts[v], back_starts[v + 1]):
+            total += linked[sources[i]] == v
+        mutual[v] = total
+
+
+def count_triangles(graph: Graph) -> Triangles:
+    neighbours = graph.forward.degrees() + graph.backward.degrees() - mutual_links(graph)
+    seniority = (neighbours.astype(np.int64) << 32) + np.arange(graph.size)
+    room = int(neighbours.sum()) // 2 + 1
+    starts, seniors, ways = np.zeros(graph.size + 1, np.uint32), np.empty(room, np.uint32), np.empty(room, np.uint8)
+    _orient(*graph.forward, *graph.backward, seniority, np.zeros(graph.size, np.uint8), starts, seniors, ways)
+
+    def count(thread: int) -> tuple[Ints, int]:
+        through = np.zeros(graph.size, np.int64)
+        marks, found = np.zeros(graph.size, np.uint8), np.empty(int(np.diff(starts).max(initial=0)) + 1, np.uint32)
+        return through, _count(starts, seniors, ways, marks, found, through, thread * STRIPE, THREADS * STRIPE)
+
+    through, directed = zip(*in_threads(count, range(THREADS)), strict=True)
+    return Triangles(neighbours, sum(through[1:], through[0]), sum(directed))
+
+
+@kernel
+def _orient(
+    out_starts: Ints,
+    targets: Ints,
+    in_starts: Ints,
+    sources: Ints,
+    seniority: Ints,
+    marks: Ints,
+    starts: Ints,
+    seniors: Ints,
+    ways: Ints,
+) -> None:
+    end = 0
+    for v in range(len(marks)):
+        for i in range(out_starts[v], out_starts[v + 1]):
+            w = targets[i]
+            marks[w], seniors[end] = OUT, w
+            end += seniority[w] > seniority[v]
+        for i in range(in_starts[v], in_starts[v + 1]):
+            w = sources[i]
+            senior = seniority[w] > seniority[v]
+            seniors[end] = w
+            end += senior & (marks[w] == 0)
+            marks[w] |= IN * senior
+        starts[v + 1] = end
+        for i in range(starts[v], starts[v + 1]):
+            ways[i] = marks[seniors[i]]
+            marks[seniors[i]] = 0
+        for i in range(out_starts[v], out_starts[v + 1]):
+            marks[targets[i]] = 0
+
+
+@kernel
+def _count(
+    starts: Ints, seniors: Ints, ways: Ints, marks: Ints, found: Ints, through: Ints, first: int, step: int
+) -> int:
+    size, cycles = len(marks), 0
+    for stripe in range(first, size, step):
+        for u in range(stripe, stripe + STRIPE if stripe + STRIPE < size else size):
+            for i in range(starts[u], starts[u + 1]):
+                marks[seniors[i]] = (ways[i] & OUT) << 1 | ways[i] >> 1  # as seen from the far end
+            for i in range(starts[u], starts[u + 1]):
+                v, closed = seniors[i], 0
+                for j in range(starts[v], starts[v + 1]):
+                    found[closed] = j
+                    closed += marks[seniors[j]] != 0
+                for k in range(closed):
+                    w = seniors[found[k]]
+                    through[w] += 1
+                    rounds = ways[i] & ways[found[k]] & marks[w]
+                    cycles += int(np.int64(rounds & 1) + np.int64(rounds >> 1))
+                through[u] += closed
+                through[v] += closed
+            for i in range(starts[u], starts[u + 1]):
+                marks[seniors[i]] = 0
+    return cycles

@@ -3,15 +3,19 @@ import sys
 from pathlib import Path
 
 from crawlproj.command import DatabaseCommand, date_argument
-from crawlproj.formats.exports import WRITERS, export
+from crawlproj.errors import UserError
+from crawlproj.formats.exports import WRITERS, check_format, export, export_network, format_of
+from crawlproj.formats.networks import NETWORK_WRITERS, Network
 from crawlproj.store.crawls import get_crawl
 from crawlproj.store.database import Database
-from crawlproj.store.tables import VIEWS, open_table
+from crawlproj.store.tables import NETWORKS, RESULTS, VIEWS, open_network, open_table
 from crawlproj.terminal import count
 
 
 class Command(DatabaseCommand):
     """Write one of a crawl's tables to a file.
+
+    A table of the analysis, or a network (.graphml, .gexf), analyses the crawl first if that was never done.
 
     Example: crawlproj export example links -o links.csv.gz
     """
@@ -25,12 +29,33 @@ class Command(DatabaseCommand):
             "-o",
             dest="file",
             type=Path,
-            help=f"ending in {' '.join(WRITERS)}, or those and .gz (default: print CSV)",
+            help=f"ending in {' '.join([*WRITERS, *NETWORK_WRITERS])}, or those and .gz (default: print CSV)",
         )
         parser.add_argument("--as-of", type=date_argument, metavar="DATE", help="the table as it stood then")
 
     def work(self, database: Database, options: argparse.Namespace) -> None:
-        table = open_table(database, get_crawl(database, options.name), options.table, options.as_of)
-        rows = export(table, options.file)
-        if options.file:
-            print(f"Wrote {count(rows, 'row')} to {options.file}.", file=sys.stderr)
+        crawl, name, file = get_crawl(database, options.name), options.table, options.file
+        table = open_table(database, crawl, name, options.as_of)
+        if file:
+            check_format(file)
+        if file and format_of(file) in NETWORK_WRITERS:
+            if name not in NETWORKS:
+                raise UserError(f"The table {name} is not a network: export one of {', '.join(NETWORKS)}.")
+            if options.as_of:
+                raise UserError("A network is that of the last analysis: give --as-of to `analyze`, then export.")
+            _ensure_analysis(database, crawl.name)
+            network = Network(*open_network(database, crawl, NETWORKS[name]), directed=name != "cocitations")
+            written = count(export_network(network, file), "edge")
+        else:
+            if name in RESULTS:
+                _ensure_analysis(database, crawl.name)
+            written = count(export(table, file), "row")
+        if file:
+            print(f"Wrote {written} to {file}.", file=sys.stderr)
+
+
+def _ensure_analysis(database: Database, name: str) -> None:
+    from crawlproj.api import Study
+
+    if Study(name, database).is_stale():
+        print("The crawl has changed since this analysis: `crawlproj analyze` renews it.", file=sys.stderr)

@@ -5,6 +5,7 @@ from crawlproj.command import DatabaseCommand
 from crawlproj.store import status
 from crawlproj.store.crawls import Crawl, all_crawls, get_crawl
 from crawlproj.store.database import Database
+from crawlproj.store.encoding import EDGE_LIST, NAMED
 from crawlproj.terminal import count, duration, moment, table
 
 
@@ -31,7 +32,8 @@ def listing(database: Database) -> str:
     rows: list[tuple[object, ...]] = []
     for crawl in all_crawls(database):
         counts = status.counts(database, crawl.id)
-        rows.append((crawl.name, crawl.spider, counts.pages, counts.pending, moment(crawl.updated_at), state(crawl)))
+        pages = counts.pages + counts.skipped.get(NAMED, 0)
+        rows.append((crawl.name, crawl.spider, pages, counts.pending, moment(crawl.updated_at), state(crawl)))
     if not rows:
         return "There are no crawls yet. Start one with: crawlproj crawl domain -a seeds=URL"
     return table([("crawl", "spider", "pages", "pending", "last active", "state"), *rows])
@@ -39,6 +41,9 @@ def listing(database: Database) -> str:
 
 def describe(database: Database, crawl: Crawl) -> str:
     counts = status.counts(database, crawl.id)
+    if crawl.spider == EDGE_LIST:
+        size = [("Nodes", f"{sum(counts.skipped.values()):,}"), ("Links", f"{status.link_count(database, crawl.id):,}")]
+        return table([("Graph", f"{crawl.name} ({crawl.spider})"), ("Ingested", moment(crawl.updated_at)), *size])
     facts = [
         ("Crawl", f"{crawl.name} ({crawl.spider})"),
         ("State", state(crawl)),

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from crawlproj.errors import UserError, one_line
+from crawlproj.formats.networks import NETWORK_WRITERS, Network
 from crawlproj.store.tables import Table
 
 
@@ -16,14 +17,7 @@ def _write_parquet(table: Table, file: IO[bytes]) -> int:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    types = {
-        "text": pa.string(),
-        "int": pa.int64(),
-        "float": pa.float64(),
-        "bool": pa.bool_(),
-        "time": pa.timestamp("us", "UTC"),
-    }
-    schema, written = pa.schema({name: types[kind] for name, kind in table.columns.items()}), 0
+    schema, written = table.arrow_schema(), 0
     with pq.ParquetWriter(file, schema, compression="zstd") as writer:
         for rows in table.batches():
             writer.write_batch(pa.record_batch(list(zip(*rows, strict=True)), schema=schema))
@@ -44,12 +38,22 @@ def format_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
+def check_format(path: Path) -> None:
+    if format_of(path) not in (known := [*WRITERS, *NETWORK_WRITERS]):
+        raise UserError(f"The format of {path.name} is unknown: end the name in one of {', '.join(known)}.")
+
+
+def export_network(network: Network, path: Path) -> int:
+    """Write the network, and return the number of edges."""
+    with replacing(path) as file:
+        return NETWORK_WRITERS[format_of(path)](network, file)
+
+
 def export(table: Table, path: Path | None) -> int:
     """Write the table, as CSV on standard output if there is no path, and return the number of rows."""
     if path is None:
         return WRITERS[".csv"](table, sys.stdout.buffer)
-    if format_of(path) not in WRITERS:
-        raise UserError(f"The format of {path.name} is unknown: end the name in one of {', '.join(WRITERS)}.")
+    check_format(path)
     with replacing(path) as file:
         return WRITERS[format_of(path)](table, file)
 

@@ -6,6 +6,8 @@ from xxhash import xxh3_64_intdigest
 TAGS = ("a", "area", "link", "frame", "iframe", "redirect", "refresh", "img", "video", "audio", "source", "request")
 TAG_NUMBERS = {tag: number for number, tag in enumerate(TAGS)}
 TAG_BITS, NOFOLLOW, FOLLOWED, ASSET = 31, 32, 64, 128
+EDGE_LIST = "edge list"  # stands for the spider of a graph that was loaded from one
+NAMED = "named in an edge list"  # the outcome of its nodes
 
 
 def row_id(crawl_id: int, name: str) -> int:

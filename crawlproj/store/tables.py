@@ -10,7 +10,19 @@ from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
 
 TYPES = {16: "bool", 20: "int", 21: "int", 23: "int", 700: "float", 701: "float", 1184: "time"}  # by type oid
-VIEWS = ("pages", "links", "urls", "media")
+RESULTS: tuple[str, ...] = (
+    "ranks",
+    "edges",
+    "cocitations",
+    "communities",
+    "keywords",
+    "hosts",
+    "host_links",
+)  # of an analysis
+RESULTS += ("broken_links", "distributions", "influence")
+VIEWS = ("pages", "links", "urls", "media", "texts", *RESULTS)
+ORDERS = {"ranks": "node", "communities": "community"}
+NETWORKS = {"links": "edges", "edges": "edges", "ranks": "edges", "cocitations": "cocitations"}
 AS_OF = ("pages", "links")
 # The `links` view, less the test that serves look-ups by target and slows a full read.
 ALL_LINKS = """
@@ -49,6 +61,13 @@ class Table:
         # JSON text never holds these two control characters, so nothing is quoted.
         return self._copy(sink, "row_to_json(t)", r"quote E'\x01', delimiter E'\x02'")
 
+    def arrow_schema(self) -> Any:
+        import pyarrow as pa
+
+        types = {"text": pa.string(), "int": pa.int64(), "float": pa.float64(), "bool": pa.bool_()}
+        types["time"] = pa.timestamp("us", "UTC")
+        return pa.schema({name: types[kind] for name, kind in self.columns.items()})
+
     def batches(self, size: int = 50_000) -> Iterator[list[Any]]:
         with self.database.transaction(), self.database.connection.cursor() as cursor:
             cursor.execute(f"set local cursor_tuple_fraction = 1; declare export no scroll cursor for {self.query}")
@@ -73,8 +92,26 @@ def open_table(database: Database, crawl: Crawl, name: str, as_of: datetime | No
         query = f"select * from {name}_as_of(%(name)s, %(as_of)s)"
     else:
         query = ALL_LINKS if name == "links" else f"select * from {name} where crawl = %(name)s"
+    order = f" order by {ORDERS[name]}" if name in ORDERS else ""
+    return _described(database, query + order, {"id": crawl.id, "name": crawl.name, "as_of": as_of})
+
+
+def open_network(database: Database, crawl: Crawl, name: str) -> tuple[Table, Table]:
+    """Return the nodes and the weighted edges of `edges` or `cocitations`."""
+    nodes = f"""
+        select r.url as label, r.*, c.label as community_label from ranks r
+        left join store.communities c on c.crawl_id = %(id)s and c.community = r.community
+        where r.crawl = %(name)s {"and r.community is not null" if name == "cocitations" else ""} order by r.node"""
+    edges = f"""
+        select e.node as source, k.target, coalesce(k.weight, 1) as weight
+        from store.{name} e, unnest(e.others, e.counts) k (target, weight) where e.crawl_id = %(id)s order by e.node"""
+    place = {"id": crawl.id, "name": crawl.name}
+    return _described(database, nodes, place), _described(database, edges, place)
+
+
+def _described(database: Database, query: str, parameters: dict[str, Any]) -> Table:
     with database.connection.cursor() as cursor:
-        query = cursor.mogrify(query, {"id": crawl.id, "name": crawl.name, "as_of": as_of}).decode()
+        query = cursor.mogrify(query, parameters).decode()
         cursor.execute(f"select * from ({query}) t limit 0")
         columns = {c.name: TYPES.get(c.type_code, "text") for c in cursor.description or () if c.name != "crawl"}
     names = ", ".join(f'"{column}"' for column in columns)

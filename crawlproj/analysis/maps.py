@@ -1,0 +1,72 @@
+"""The co-citation table, and the map that is drawn from it: communities, landmarks and positions."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+from scipy.sparse import csr_array, vstack
+
+from crawlproj.analysis.options import Options
+from crawlproj.analysis.webs import Web
+from crawlproj.graph.adjacency import Floats, Graph, Ints, Matrix
+from crawlproj.graph.cocitation import all_pairs, survey
+from crawlproj.graph.communities import find_communities, modularity
+from crawlproj.graph.layout import Points, halo, lay_out
+from crawlproj.graph.ranks import weighted_pagerank
+from crawlproj.graph.topology import Stage
+
+
+@dataclass(frozen=True)
+class Map:
+    facts: dict[str, Any]
+    blocks: Iterable[tuple[int, Matrix]]  # of the table, computed as they are taken
+    communities: Ints  # of each node; -1 for one that is cited with no other
+    centrality: Floats
+    points: Points
+
+
+def draw_map(web: Web, options: Options, stage: Stage) -> Map:
+    graph, progress = web.graph, stage("Co-citation")
+    short = pc.utf8_length(web.nodes.names).to_numpy() <= (options.max_url_length or np.inf)
+    crowded = graph.forward.degrees() > (options.max_links or np.inf)
+    usable = np.repeat(short & ~crowded, graph.forward.degrees()) & short[graph.forward.nodes]
+    counted, links = usable, "all"
+    if options.by == "page" and not options.same_host:
+        crossing = np.repeat(web.hosts.of, graph.forward.degrees()) != web.hosts.of[graph.forward.nodes]
+        counted, links = (usable & crossing, "between hosts") if crossing.any() else (usable, "all: none crosses hosts")
+    facts, blocks, upper = _table(graph.keeping(counted), options, progress)
+    facts |= {"links": links, "map_links": links, "long_urls": int((~short).sum()), "crowded": int(crowded.sum())}
+    if not upper.nnz and links == "between hosts":
+        upper, facts["map_links"] = _table(graph.keeping(usable), options, progress)[2], "all: no pair between hosts"
+    del usable, counted
+
+    stage("Communities")
+    weights = upper + upper.T
+    members = np.flatnonzero(np.diff(weights.indptr))
+    weights = weights[members][:, members].astype(np.float64)
+    found = find_communities(weights, options.seed)
+    facts |= {"mapped": len(members), "communities": len(np.bincount(found)), "modularity": modularity(weights, found)}
+    communities, centrality = np.full(graph.size, -1, np.int32), np.zeros(graph.size)
+    communities[members], centrality[members] = found, weighted_pagerank(weights)
+    stage("Layout")
+    points = np.empty(graph.size, complex)
+    points[members] = lay_out(weights, found, options.seed)
+    points[communities < 0] = halo(graph.size - len(members), points[members])
+    return Map(facts, blocks, communities, centrality, points)
+
+
+def _table(citations: Graph, options: Options, progress: Any) -> tuple[dict[str, Any], Any, Matrix]:
+    """Return facts about the table, its blocks to store, and the part that the map is drawn from."""
+    surveyed = survey(citations, options.max_pairs, progress)
+    fits = surveyed.pairs <= options.max_pairs
+    upper = surveyed.strongest
+    if fits and surveyed.pairs > upper.nnz:
+        upper = csr_array(vstack([block for _, block in all_pairs(citations, surveyed.lengths)], format="csr"))
+        upper.sort_indices()
+    streamed = options.all_pairs and not fits
+    stored = surveyed.pairs if streamed else int(upper.nnz)
+    facts = {"pairs": surveyed.pairs, "stored": stored, "complete": stored == surveyed.pairs}
+    facts |= {} if fits else {"strongest_per_node": surveyed.per_node}
+    return facts, all_pairs(citations, surveyed.lengths) if streamed else [(0, upper)], upper

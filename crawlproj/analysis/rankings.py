@@ -1,0 +1,58 @@
+"""Every rank of each node, and what each gained or lost since an earlier time."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crawlproj.analysis.options import Options
+from crawlproj.analysis.webs import Web
+from crawlproj.errors import UserError
+from crawlproj.formats.scores import read_score_file
+from crawlproj.graph import ranks
+from crawlproj.graph.adjacency import Floats, Graph
+from crawlproj.graph.betweenness import betweenness
+from crawlproj.graph.topology import Stage
+from crawlproj.store.crawls import Crawl
+from crawlproj.store.database import Database
+from crawlproj.store.snapshots import read_scores
+
+
+def load_scores(database: Database, crawl: Crawl, score: str) -> pa.Table:
+    path = Path(score).expanduser()
+    return read_scores(database, crawl, score) if score.isidentifier() and not path.is_file() else read_score_file(path)
+
+
+def node_scores(web: Web, scores: pa.Table, name: str) -> tuple[Floats, int]:
+    """Return each node's score, and how many pages have one. A group's is its scored pages' mean; none counts as 0."""
+    rows = pc.index_in(web.pages["url"], scores["url"].combine_chunks())
+    values, nodes = scores["score"].take(rows.drop_null()).to_numpy(), web.nodes.of[rows.is_valid().to_numpy()]
+    if not (np.isfinite(values) & (values >= 0)).all():
+        raise UserError(f"The score {name} is negative or infinite for some page: give scores from 0 up in a file.")
+    if not values.any():
+        raise UserError(f"The score {name} is above 0 for no page of the graph: check its URLs, or choose another.")
+    size = web.graph.size
+    return np.bincount(nodes, values, size) / np.maximum(1, np.bincount(nodes, minlength=size)), len(values)
+
+
+def rank_nodes(
+    graph: Graph, scores: Floats | None, options: Options, stage: Stage
+) -> tuple[dict[str, Floats], dict[str, Any]]:
+    """Return the columns of `ranks`, and facts for the summary."""
+    stage("PageRank and HITS")
+    columns = {"pagerank": ranks.pagerank(graph), **ranks.hits(graph)._asdict()}
+    columns["surfer_hub"], columns["surfer_authority"] = ranks.pagerank_hits(graph)
+    if scores is not None:
+        columns["score"], columns["focused_pagerank"] = scores, ranks.focused_pagerank(graph, scores)
+        columns["double_focused_pagerank"] = ranks.double_focused_pagerank(graph, scores)
+    columns["betweenness"], sources, exact = betweenness(graph, options.samples, options.seed, stage("Betweenness"))
+    return columns, {"betweenness_sources": sources, "betweenness_exact": exact}
+
+
+def influence(now: pa.Table, before: pa.Table) -> pa.Table:
+    """Join two tables of url and pagerank. A node that one of them lacks has null there, which counts as 0."""
+    both = now.join(before.rename_columns(["url", "pagerank_before"]), "url", join_type="full outer")
+    change = pc.subtract(both["pagerank"].fill_null(0), both["pagerank_before"].fill_null(0))
+    return both.append_column("change", change).sort_by([("change", "descending"), ("url", "ascending")])

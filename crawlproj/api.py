@@ -1,0 +1,73 @@
+"""A crawl in a notebook: its analysis, its tables, and its graph as a sparse matrix.
+
+with Study("example") as study:
+    ranks, links = study.table("ranks"), study.matrix()
+"""
+
+from datetime import datetime
+from typing import Any, Self
+
+import pyarrow as pa
+
+from crawlproj.analysis.options import Options
+from crawlproj.analysis.stages import shown_stages
+from crawlproj.errors import UserError
+from crawlproj.store.analyses import read_matrix, stored_summary
+from crawlproj.store.bulk import read_table
+from crawlproj.store.crawls import get_crawl
+from crawlproj.store.database import Database
+from crawlproj.store.tables import RESULTS, open_table
+
+
+class Study:
+    """One crawl. `database` is a URL or an open Database; by default it is the one that the commands use."""
+
+    def __init__(self, name: str, database: Database | str | None = None, progress: bool = True) -> None:
+        self.database = database if isinstance(database, Database) else Database(database)
+        self._borrowed, self._progress = database is self.database, progress
+        try:
+            self.crawl = get_crawl(self.database, name)
+        except UserError:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if not self._borrowed:
+            self.database.close()
+
+    def analyze(self, **options: Any) -> dict[str, Any]:
+        """Analyse afresh, with the options of `crawlproj analyze`, store the results and return the summary."""
+        chosen = Options(**options)
+        from crawlproj.analysis.run import analyse  # numba takes a moment to import
+
+        with shown_stages(self._progress) as stage:
+            return analyse(self.database, get_crawl(self.database, self.crawl.name), chosen, stage)
+
+    def summary(self) -> dict[str, Any]:
+        """Return what `analyze --json` printed last. Like `table` and `matrix`, it analyses if that was never done."""
+        return stored_summary(self.database, self.crawl) or self.analyze()
+
+    def is_stale(self) -> bool:
+        """Say whether the crawl has been written to since it was last analysed."""
+        analysed_at = datetime.fromisoformat(self.summary()["analysed_at"])
+        return get_crawl(self.database, self.crawl.name).updated_at > analysed_at
+
+    def table(self, name: str, as_of: datetime | None = None) -> pa.Table:
+        """Return any table that `export` writes."""
+        table = open_table(self.database, self.crawl, name, as_of)
+        if name in RESULTS:
+            self.summary()
+        return read_table(self.database, table.query, None, table.arrow_schema())
+
+    def matrix(self, name: str = "edges") -> Any:
+        """Return `edges`, or the symmetric `cocitations`, as a scipy csr_array. Row i is row i of `ranks`."""
+        if name not in ("edges", "cocitations"):
+            raise UserError(f"There is no matrix named {name!r}: choose edges or cocitations.")
+        matrix = read_matrix(self.database, self.crawl, name, self.summary()["nodes"])
+        return matrix if name == "edges" else matrix + matrix.T

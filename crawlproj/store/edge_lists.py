@@ -1,0 +1,49 @@
+"""Keep an edge list as a crawl: its nodes as URLs that were never requested, and its edges as their links."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from crawlproj.store import bulk
+from crawlproj.store.crawls import ensure_crawl, lock_crawl
+from crawlproj.store.database import LOCK_SPACE, Database
+from crawlproj.store.encoding import EDGE_LIST, NAMED, row_id
+
+_ADD_NODES = f"""
+    insert into store.urls (id, site_id, crawl_id, outcome, url)
+    select id, 0, %(crawl)s, '{NAMED}', url from new_nodes order by id on conflict do nothing"""
+_ADD_LINKS = """
+    insert into store.links as l (id, crawl_id, targets, marks, anchors)
+    select id, %(crawl)s, targets, array_fill(0::smallint, array[cardinality(targets)]), '' from new_links
+    on conflict (id) do update set (targets, marks) = (
+        select array_agg(t), array_agg(0::smallint)
+        from (select unnest(l.targets) union select unnest(excluded.targets)) merged (t)
+    ) where exists (select unnest(excluded.targets) except select unnest(l.targets))"""
+
+
+def add_edges(
+    database: Database, name: str, labels: list[str], sources: NDArray[Any], targets: NDArray[Any]
+) -> tuple[bool, int]:
+    """Add all or nothing to the graph of that name. Return whether any was new, and the number of distinct links."""
+    with database.transaction():
+        crawl = ensure_crawl(database, name, EDGE_LIST, {})
+        lock_crawl(database, crawl)
+        ids = np.fromiter((row_id(crawl.id, label) for label in labels), np.int64, len(labels))
+        links = csr_array((sources != targets, (sources, targets)), shape=(len(ids), len(ids)))
+        links.eliminate_zeros()
+        database.run("create temporary table new_nodes (id bigint, url text) on commit drop")
+        database.run("create temporary table new_links (id bigint, targets bigint[]) on commit drop")
+        database.run("alter table new_links alter targets set storage external")
+        bulk.write_table(database, "new_nodes", pa.table({"id": ids, "url": pa.array(labels, pa.large_string())}))
+        owners = (bulk.number_field(owner, 8) for owner in ids[np.diff(links.indptr) > 0].tolist())
+        lists = bulk.list_fields(links.indptr, ids[links.indices], 8)
+        bulk.write_rows(database, "new_links", zip(owners, lists, strict=True))
+        added = sum(database.run(statement, {"crawl": crawl.id}) for statement in (_ADD_NODES, _ADD_LINKS))
+        if added:
+            database.run("update store.crawls set updated_at = now(), ending = 'ingested' where id = %s", [crawl.id])
+            database.run("analyze store.urls (crawl_id, id, outcome), store.links (crawl_id, id)")
+    database.run("select pg_advisory_unlock(%s, %s)", [LOCK_SPACE, crawl.id])
+    return added > 0, links.nnz

@@ -148,7 +148,7 @@ class Pairs:
 
         # Words above nothing but URLs or numbers are a header, in whatever language.
         top = next((n for n, row in enumerate(rows) if any(typed(row))), 0)
-        below = [typed(row) for row in rows[top:]]
+        below = [typed(row) for row in rows[top:] if row not in rows[:top]]
         if not 0 < top <= HEADER_LINES or len(typed(rows[top - 1])) < 2 or any(row != below[0] for row in below):
             return 0, first, second
         if not all(below[0]) and top > 1:

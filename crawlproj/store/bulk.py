@@ -37,7 +37,9 @@ def read_table(database: Database, query: str, parameters: Parameters, schema: p
     options = {
         "read_options": pyarrow.csv.ReadOptions(column_names=schema.names, block_size=2**24),
         "parse_options": pyarrow.csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False),
-        "convert_options": pyarrow.csv.ConvertOptions(schema, true_values=["t"], false_values=["f"], **nulls),
+        "convert_options": pyarrow.csv.ConvertOptions(
+            column_types=schema, true_values=["t"], false_values=["f"], **nulls
+        ),
     }
     parts = [schema.empty_table()]
 

@@ -97,7 +97,8 @@ def _shape(summary: Summary) -> list[tuple[str, str]]:
         ("Components", "{strong_components:,} strong, {weak_components:,} weak"),
         (
             "Bow-tie",
-            "core {core:,}, in {in:,}, out {out:,}, tubes {tubes:,}, tendrils {tendrils:,}, disconnected {disconnected:,}",
+            "core {core:,}, in {in:,}, out {out:,}, tubes {tubes:,}, tendrils {tendrils:,}, "
+            "disconnected {disconnected:,}",
         ),
         ("Reciprocity", "{reciprocity:.1%} of links are answered"),
         ("Triangles", "{triangles:,} undirected, {directed_triangles:,} directed"),

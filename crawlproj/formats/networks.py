@@ -73,9 +73,10 @@ def write_gexf(network: Network, file: IO[bytes]) -> int:
     )
     for values in network.node_rows():
         data = "".join(f'<attvalue for="{name}" value="{value}"/>' for name, value in values.items() if name in kinds)
+        look = f'{_colour(values.get("community"))}<viz:position x="{values["x"]}" y="{values["y"]}" z="0"/>'
         file.write(
             f'<node id="{values["node"]}" label="{values["label"]}"><attvalues>{data}</attvalues>'
-            f'{_colour(values.get("community"))}<viz:position x="{values["x"]}" y="{values["y"]}" z="0"/></node>\n'.encode()
+            f"{look}</node>\n".encode()
         )
     file.write(b"</nodes>\n<edges>\n")
     written = network.write_edges(file, '<edge id="{0}" source="{1}" target="{2}" weight="{3}"/>\n')

@@ -1,6 +1,6 @@
 """Time each measure against igraph, NetworKit and scipy on one generated graph, and check igraph's answers.
 
-pip install '.[bench]' && python benchmarks/analysis_libraries.py 20000
+pip install '.[bench]' && python -m benchmarks.analysis_libraries 20000
 """
 
 import sys
@@ -9,9 +9,9 @@ import time
 import igraph
 import networkit as nk
 import numpy as np
-from analysis_scale import web_like
 from scipy.sparse import csgraph, linalg
 
+from benchmarks.analysis_scale import web_like
 from crawlproj.graph import components, ranks
 from crawlproj.graph.adjacency import Graph
 from crawlproj.graph.betweenness import betweenness

@@ -1,23 +1,20 @@
 """Time `crawlproj analyze` on a generated crawl, from PostgreSQL to stored results.
 
-python benchmarks/analysis_scale.py 280000 2800000
+python -m benchmarks.analysis_scale 280000 2800000
 """
 
 import json
 import os
-import re
-import subprocess
 import sys
-import tempfile
-import time
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
+from benchmarks.bench import bench
 from crawlproj.graph.adjacency import link_matrix
 from crawlproj.store import bulk
+from crawlproj.store.cluster import Cluster
 from crawlproj.store.crawls import ensure_crawl
 from crawlproj.store.database import Database
 from crawlproj.store.encoding import row_id
@@ -69,30 +66,22 @@ def store_crawl(database, name, size):
     database.run("analyze")
 
 
-def timed_analysis(*arguments):
-    """The peak of memory is read from Linux's /proc, since a child's own record starts at its parent's peak."""
-    began, cpu, peak = time.monotonic(), sum(os.times()[2:4]), 0
-    with tempfile.TemporaryFile() as out:
-        process = subprocess.Popen([sys.executable, "-m", "crawlproj", "analyze", "--json", *arguments], stdout=out)
-        while process.poll() is None:
-            found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
-            peak = int(found[1]) if found else peak
-            time.sleep(0.1)
-        out.seek(0)
-        summary = json.load(out)
+def timed_analysis(made, *arguments):
+    cpu = sum(os.times()[2:4])
+    timed = made.crawlproj("analyze", "--json", *arguments)
+    stages, brace, rest = timed.out.partition("{")
+    summary = json.loads(brace + rest)
     print(
-        f"{' '.join(arguments)}: {summary['nodes']:,} pages, {summary['edges']:,} links, "
-        f"{summary['cocitation']['stored']:,} pairs stored, diameter {summary['diameter']} to "
-        f"{summary['diameter_at_most']}; {time.monotonic() - began:.0f} s, {sum(os.times()[2:4]) - cpu:.0f} s of CPU, "
-        f"{peak * 1024 / 1e9:.2f} GB",
+        f"{stages}{' '.join(arguments)}: {summary['nodes']:,} pages, {summary['edges']:,} links, "
+        f"{summary['cocitation']['stored']:,} pairs stored; {timed.seconds:.0f} s, "
+        f"{sum(os.times()[2:4]) - cpu:.0f} s of CPU, {timed.megabytes:,.0f} MiB",
         flush=True,
     )
 
 
 if __name__ == "__main__":
-    with Database() as database:
-        for size in map(int, sys.argv[1:]):
-            if not database.value("select true from crawls where crawl = %s", [name := f"benchmark-{size}"]):
-                store_crawl(database, name, size)
-            timed_analysis(name)
-            timed_analysis(name, "--all-pairs")
+    for size in map(int, sys.argv[1:]):
+        with bench() as made, Database(Cluster(made.folder / "home").url) as database:
+            store_crawl(database, "web", size)
+            timed_analysis(made, "web")
+            timed_analysis(made, "web", "--all-pairs")

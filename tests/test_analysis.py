@@ -158,3 +158,8 @@ def test_an_edge_list_goes_from_ingest_to_files_that_other_tools_open(product, t
         assert (values["viz"]["position"]["x"], values["community"]) == (links.nodes[node]["x"], 0)
     assert json.loads(product.run("analyze", "test", "--json").out)["weak_components"] == 2
     assert "\x1b" not in product.run("analyze", "test").out
+
+
+def test_graphs_with_the_same_short_labels_stay_apart(database):
+    chain = [(str(n), str(n + 1)) for n in range(500)]
+    assert [study_of(database, chain, name).matrix().nnz for name in "abc"] == [500] * 3

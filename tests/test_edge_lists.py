@@ -55,8 +55,9 @@ def test_labels_keep_their_spaces_and_commas(saved):
         (b"caf\xe9,b\n", "UTF-8"),
         (gzip.compress(CLEAN)[:-9], "cannot be read"),
         (b"%%MatrixMarket matrix\n3 3 1\n1 2\n", "not a list"),
+        (b"1,2\n#N/A,3\n", "Line 2 .* error value"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_doubtful_list_is_refused_with_the_cause(saved, data, complaint):
     with pytest.raises(UserError, match=complaint):

@@ -66,6 +66,9 @@ class Pairs:
                     if "\0" in line or len(line) == LONGEST_LINE or line.startswith("%%MatrixMarket"):
                         raise UserError(f"{self.path} is not a list of {self._wanted.meaning}: save it as CSV or TSV.")
                     if (line := line.lstrip("\ufeff "))[:1] in ("#", "%"):
+                        if re.match(r"#(?:N/A|[A-Z/0]+[!?])[\t;,|]", line):
+                            self.line = number
+                            raise self.fault("begins with a spreadsheet's error value: correct it")
                         self.comments += 1
                     elif line.strip(_BLANK):
                         yield number, line

@@ -30,8 +30,9 @@ def betweenness(
 
     def work(part: Ints) -> Floats:
         totals, distances = np.zeros(graph.size), np.full(graph.size, -1, np.int32)
-        scratch = np.empty(graph.size), np.empty(graph.size), np.empty(graph.size + 1), np.empty(graph.size, np.uint32)
-        _accumulate(*graph.forward, part, distances, *scratch, np.empty(graph.links + 1, np.uint32), totals)
+        paths, credit, scales = np.empty((3, graph.size + 1))
+        queue, onward = np.empty(graph.size, np.uint32), np.empty(graph.links + 1, np.uint32)
+        _accumulate(*graph.forward, part, distances, paths, credit, scales, queue, onward, totals)
         return totals
 
     values = np.zeros(graph.size)
@@ -70,7 +71,7 @@ def _accumulate(
                 for i in range(starts[v], starts[v + 1]):
                     w = targets[i]
                     onward[kept] = w
-                    kept += np.uint32(distances[w]) > level  # unreached, or on the next level
+                    kept += bool(np.uint32(distances[w]) > level)  # unreached, or on the next level
                 for j in range(first, kept):
                     w = onward[j]
                     if distances[w] < 0:

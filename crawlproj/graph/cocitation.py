@@ -40,7 +40,7 @@ def _spans(costs: Ints, limit: int) -> list[tuple[int, int]]:
 def survey(citations: Graph, budget: int, progress: Progress = lambda _: None) -> Survey:
     """Count the pairs, and keep as many of each node's strongest as the budget allows. Ties go to the more cited."""
     size, cited = citations.size, citations.backward.degrees()
-    per_node = int(np.clip(budget // max(1, np.count_nonzero(cited)), FEWEST_KEPT, MOST_KEPT))
+    per_node = int(np.clip(budget // max(1, int(np.count_nonzero(cited))), FEWEST_KEPT, MOST_KEPT))
     by_fame = np.lexsort((-np.arange(size), cited)).astype(np.int32)
     fame = np.argsort(by_fame).astype(np.int32)
     lengths = np.zeros(size, np.int64)

@@ -50,12 +50,12 @@ def _surf(graph: Graph, follow: Floats, appeal: Floats, landing: Floats) -> Floa
         return np.empty(0)
     choice = graph.forward.sums(appeal)
     share, jumps, landing = _ratio(follow, choice), 1 - follow * (choice > 0), landing / landing.sum()
-    ranks = landing.copy()
+    ranks: Floats = landing.copy()
     given = ranks * share
     jumping, moved = float((ranks * jumps).sum()), 1.0
     while moved > TOLERANCE:
         jumping, moved = _sweep(*graph.backward, share, appeal, jumps, landing, jumping, ranks, given)
-    return ranks / ranks.sum()
+    return ranks / float(ranks.sum())
 
 
 @kernel

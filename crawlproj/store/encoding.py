@@ -11,8 +11,11 @@ NAMED = "named in an edge list"  # the outcome of its nodes
 
 
 def row_id(crawl_id: int, name: str) -> int:
-    """Return the id of a URL or site in a crawl, as a signed 64-bit number."""
-    return xxh3_64_intdigest(name.encode(), crawl_id) - 0x8000_0000_0000_0000
+    """Return the id of a URL or site in a crawl, as a signed 64-bit number.
+
+    The crawl is hashed with the name: as the hash's seed, it would give short names of different crawls one id.
+    """
+    return xxh3_64_intdigest(f"{crawl_id} {name}".encode()) - 0x8000_0000_0000_0000
 
 
 def storable(text: str | None) -> str | None:

@@ -1,6 +1,5 @@
 """The co-citation table, and the map that is drawn from it: communities, landmarks and positions."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,15 +12,17 @@ from crawlproj.analysis.webs import Web
 from crawlproj.graph.adjacency import Floats, Graph, Ints, Matrix
 from crawlproj.graph.cocitation import all_pairs, survey
 from crawlproj.graph.communities import find_communities, modularity
+from crawlproj.graph.distances import Progress
 from crawlproj.graph.layout import Points, halo, lay_out
 from crawlproj.graph.ranks import weighted_pagerank
 from crawlproj.graph.topology import Stage
+from crawlproj.store.analyses import Blocks
 
 
 @dataclass(frozen=True)
 class Map:
     facts: dict[str, Any]
-    blocks: Iterable[tuple[int, Matrix]]  # of the table, computed as they are taken
+    blocks: Blocks  # of the table, computed as they are taken
     communities: Ints  # of each node; -1 for one that is cited with no other
     centrality: Floats
     points: Points
@@ -36,6 +37,7 @@ def draw_map(web: Web, options: Options, stage: Stage) -> Map:
     if options.by == "page" and not options.same_host:
         crossing = np.repeat(web.hosts.of, graph.forward.degrees()) != web.hosts.of[graph.forward.nodes]
         counted, links = (usable & crossing, "between hosts") if crossing.any() else (usable, "all: none crosses hosts")
+        del crossing
     facts, blocks, upper = _table(graph.keeping(counted), options, progress)
     facts |= {"links": links, "map_links": links, "long_urls": int((~short).sum()), "crowded": int(crowded.sum())}
     if not upper.nnz and links == "between hosts":
@@ -57,7 +59,7 @@ def draw_map(web: Web, options: Options, stage: Stage) -> Map:
     return Map(facts, blocks, communities, centrality, points)
 
 
-def _table(citations: Graph, options: Options, progress: Any) -> tuple[dict[str, Any], Any, Matrix]:
+def _table(citations: Graph, options: Options, progress: Progress) -> tuple[dict[str, Any], Blocks, Matrix]:
     """Return facts about the table, its blocks to store, and the part that the map is drawn from."""
     surveyed = survey(citations, options.max_pairs, progress)
     fits = surveyed.pairs <= options.max_pairs

@@ -42,7 +42,9 @@ def describe(summary: Summary) -> str:
         titles = RANKS | ({} if summary["betweenness_exact"] else {"betweenness": "Betweenness (estimated)"})
         for rank in (rank for rank in RANKS if rank in top):
             sections[titles[rank]] = [(f"{row[rank]:.4g}", row["url"]) for row in top[rank][:SHOWN]]
-    sections["Largest communities"] = [(row["nodes"], row["label"], row["landmark"]) for row in top["communities"]]
+    sections["Largest communities"] = [
+        (row["nodes"], row["label"], row["landmark"] if row["keywords"] else "") for row in top["communities"]
+    ]
     sections["Hosts"] = [(row["pages"], row["host"], row["keywords"] or "") for row in top["hosts"][:SHOWN]]
     sections[f"Broken links: {summary['broken_links']:,}"] = [
         (row["error"] or str(row["status"]), row["target"], f"on {row['source']}")

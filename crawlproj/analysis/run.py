@@ -18,6 +18,7 @@ from crawlproj.analysis.rankings import influence, load_scores, node_scores, ran
 from crawlproj.analysis.webs import Web, build_web
 from crawlproj.errors import UserError
 from crawlproj.graph.components import BOW_TIE
+from crawlproj.graph.distances import Progress
 from crawlproj.graph.ranks import pagerank
 from crawlproj.graph.topology import Stage, measure_topology
 from crawlproj.store import snapshots
@@ -92,10 +93,14 @@ def _with_defaults(database: Database, crawl: Crawl, options: Options) -> Option
     return replace(options, since=since, score=options.score or ("relevance" if judged else None))
 
 
-def _read(database: Database, crawl: Crawl, moment: datetime | None, by: str, progress: Any) -> tuple[datetime, Web]:
+def _read(
+    database: Database, crawl: Crawl, moment: datetime | None, by: str, progress: Progress
+) -> tuple[datetime, Web]:
     snapshot = snapshots.read_snapshot(database, crawl, moment, progress)
+    pa.default_memory_pool().release_unused()  # Arrow keeps what it frees, where numpy cannot use it
+    web = build_web(snapshot, by)
     pa.default_memory_pool().release_unused()
-    return snapshot.read_at, build_web(snapshot, by)
+    return snapshot.read_at, web
 
 
 def _earlier_ranks(database: Database, crawl: Crawl, options: Options, stage: Stage) -> pa.Table:

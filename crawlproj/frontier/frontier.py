@@ -53,6 +53,8 @@ class Frontier:
     ) -> None:
         self.ledger, self.crawl, self.downloader = ledger, ledger.crawl, downloader
         self.intake = Intake(self.crawl.id, hooks(rules, "judge"), priority)
+        self.guide = self.intake.guide
+        self.funnel = self.guide.funnel if self.guide else None
         self.domains = None if self.crawl.domains is None else {*self.crawl.domains, *self.crawl.adopted}
         self.hand_over = engine.hand_over
         self.retry_times = settings.getint("RETRY_TIMES") if settings.getbool("RETRY_ENABLED") else 0
@@ -144,16 +146,22 @@ class Frontier:
             self._engine.fail(error)
 
     async def _exchange_until_closed(self) -> None:
+        if self.guide:
+            await self.guide.open(self)
         while not self._closing:
             self._hurry.clear()
             began = time.monotonic()
             stirred = await self._commit() if self.batch else {}
+            if self.guide:
+                await self.guide.after_commit()
             if self.ledger.reconnections != self._reconnections:
                 self._reconnections = self.ledger.reconnections
                 self.look_again()
             if began >= self._look_at or (stirred.keys() - self._sites.keys() and not self.full):
                 await self._take_up_sites()
             await self._fill_windows()
+            if self.funnel:
+                self.funnel.turn_over(self.full)
             self._exchanged.set()
             self._engine.wake()
             if not self.lagging:
@@ -161,9 +169,12 @@ class Frontier:
                     async with asyncio.timeout(COMMIT_SECONDS):
                         await self._hurry.wait()
                 # Let the batch grow a little: small ones cost the database far more for each page.
-                await asyncio.sleep(min(len(self._sites) * 0.002, 0.05))
+                busy = min(len(self._sites), self.funnel.width - 1) if self.funnel else len(self._sites)
+                await asyncio.sleep(min(busy * 0.002, 0.05))
 
     async def _commit(self) -> dict[int, Rank]:
+        if self.guide:
+            self.guide.before_commit(last=self._closing)
         batch = self._committing = self.batch
         self.intake.batch = Batch()
         stirred = await self.ledger.call(commit, batch)

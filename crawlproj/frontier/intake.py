@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from crawlproj.frontier.guide import Guide
 from crawlproj.items import Kind, Link, Page, Skip, Target
 from crawlproj.parsing.urls import origin_of
 from crawlproj.recent import Recent
@@ -19,6 +20,7 @@ class Intake:
     def __init__(self, crawl_id: int, judges: Sequence[Judge], priority: Callable[[Page, Link], float] | None) -> None:
         self.batch = Batch()
         self._crawl_id, self._judges, self._priority = crawl_id, judges, priority
+        self.guide = priority if isinstance(priority, Guide) else None
         self.forget()
 
     def forget(self) -> None:
@@ -35,6 +37,8 @@ class Intake:
 
     def add_page(self, source: Target, page: Page, failed: bool, offered: Mapping[str, int]) -> None:
         """Record a page, and offer what it links to. `offered` has the ids of URLs that need no further offer."""
+        if self.guide:
+            self.guide.see(source, page)
         if link := page.redirect:
             # A redirect is not a click, and its target is wanted for whatever its source was.
             depth, hops, link.kind = source.depth, source.hops + 1, Kind(source.kind)

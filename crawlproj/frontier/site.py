@@ -42,7 +42,11 @@ class Site:
                 await self._downloader.gate.rested(self.host)
                 if self.window.targets:
                     # After a failure try the far end, so that one broken folder is not taken for a broken site.
-                    await self._visit(self.window.take(last=self._just_failed))
+                    funnel, last = self._frontier.funnel, self._just_failed
+                    if target := await funnel.take(self.window, last) if funnel else self.window.take(last):
+                        await self._visit(target)
+                    else:
+                        self._rest = 0.0
             except HeldError as held:
                 self._set_aside(str(held), held.seconds)
             if self._rest is None and self._frontier.full and time.monotonic() > leaves_at:
@@ -84,6 +88,8 @@ class Site:
             fetch.turn = await self._downloader.gate.turn(self.host, fetch.route.server)
         except RefusedError as refusal:
             frontier.batch.settle(target, refusal.skip)
+            if frontier.funnel:
+                frontier.hurry()
             return
         except HeldError:
             self.window.put_back(target)

@@ -11,10 +11,12 @@ from crawlproj.items import Kind, Page, Skip, Target
 from crawlproj.store.changes import Changes, Rank, as_json
 from crawlproj.store.database import Database
 from crawlproj.store.encoding import storable
+from crawlproj.store.learning import record_learning
 from crawlproj.store.pages import page_row, record_pages, record_revisits
 
 Row = dict[str, Any]
 PENDING, FETCHED = Skip("pending"), Skip("fetched")
+REORDERED: Rank = (-1e9, 0)  # outranks any URL, so that a site whose priorities have moved is read again
 
 
 @dataclass
@@ -23,6 +25,7 @@ class Batch:
     revisits: list[Row] = field(default_factory=list)
     settled: list[Row] = field(default_factory=list)  # what became of URLs that the frontier took
     offers: dict[int, Row] = field(default_factory=dict)  # URLs that are new, or reached in a better way
+    priorities: dict[int, float] = field(default_factory=dict)  # of pending URLs, which may rise or fall
     again: dict[int, Row] = field(default_factory=dict)  # URLs to fetch once more
     robots: dict[int, Row] = field(default_factory=dict)
     sitemaps: dict[int, Row] = field(default_factory=dict)
@@ -31,6 +34,9 @@ class Batch:
     pauses: dict[str, float] = field(default_factory=dict)
     seeds: list[str] = field(default_factory=list)
     adopted: list[str] = field(default_factory=list)
+    clues: list[Row] = field(default_factory=list)
+    lessons: list[Row] = field(default_factory=list)
+    words: list[Any] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.began: float | None = None  # when its first URL was settled
@@ -96,6 +102,11 @@ _OFFER = f"""
             else 'pending' end
     where excluded.depth is not null and ({_NEARER} or excluded.kind > u.kind or excluded.listed > u.listed
         or (excluded.priority > u.priority and u.outcome <> 'fetched'))"""
+
+# Seeds keep their place. The `||` stops the planner from reading every pending URL through an index on outcome.
+_PRIORITIES = """
+    update store.urls u set priority = n.priority from unnest(%(ids)s::bigint[], %(priorities)s::real[]) n (id, priority)
+    where u.id = n.id and u.outcome || '' = 'pending' and u.depth > 0 and u.priority <> n.priority"""
 
 # A redirect that only wanted a cookie was never the page's true state, so it leaves no history.
 _FORGET_REDIRECTS = """
@@ -176,6 +187,12 @@ def commit(database: Database, crawl_id: int, batch: Batch) -> dict[int, Rank]:
         if batch.seeds:
             database.run(_SEEDS, given(seeds=batch.seeds))
         stirred = changes.finish()
+        if batch.priorities:
+            moves = Changes(database)
+            moves.run(_PRIORITIES, given(ids=list(batch.priorities), priorities=list(batch.priorities.values())))
+            stirred |= dict.fromkeys(moves.finish(), REORDERED)
+        if batch.clues or batch.lessons or batch.words:
+            record_learning(database, crawl_id, batch.clues, batch.lessons, batch.words)
         for statement, rows in ((_SITEMAPS, batch.sitemaps), (_TRAFFIC, batch.traffic), (_RETIRE, batch.retired)):
             if rows:
                 database.run(statement, given(list(rows.values())))

@@ -1,0 +1,112 @@
+"""The webs on which the methods are measured, parsed once and held in memory, and the tasks set on them."""
+
+import json
+import random
+import tarfile
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import quote
+
+from focus_campus import DESCRIPTIONS, campus
+
+from crawlproj.focus.clues import Clue, Example, Sight, read_clues
+from crawlproj.focus.topic import Topic
+from crawlproj.focus.trial import Trial
+from crawlproj.parsing.maintext import main_text
+from crawlproj.parsing.pages import PageReader
+from crawlproj.parsing.urls import normalise
+
+HTML = {b"content-type": [b"text/html; charset=utf-8"]}
+Web = dict[str, tuple[Example, dict[str, Clue]]]
+
+
+@dataclass
+class Task:
+    """Find the wanted pages in as many requests as there are of them. The examples are taken off the web."""
+
+    web: Web
+    description: str
+    examples: list[str]
+    seeds: list[str]
+    wanted: set[str]
+    relevances: dict[str, float] = field(default_factory=dict)
+
+    def topic(self) -> Topic:
+        return Topic(self.description, [self.web[url][0] for url in self.examples])
+
+    def crawl(self, trial: Trial, topic: Topic) -> Iterator[str]:
+        """Yield each page as it is fetched, seeds aside."""
+        left = len(self.wanted)
+        while left and (url := trial.choose()):
+            if url in self.examples or url not in self.web:
+                trial.see(Sight(url))
+                continue
+            page, clues = self.web[url]
+            if url not in self.relevances:
+                self.relevances[url] = topic.relevance(*page)
+            relevance = self.relevances[url]
+            trial.see(Sight(url, relevance, {to: Clue(url, relevance, *clue[2:]) for to, clue in clues.items()}))
+            if url not in self.seeds:
+                left -= 1
+                yield url
+
+    def harvest(self, method) -> float:
+        topic = self.topic()
+        return len(self.wanted.intersection(self.crawl(Trial(method(topic), self.seeds), topic))) / len(self.wanted)
+
+
+def parse(pages: dict[str, bytes]) -> Web:
+    web = {}
+    for url, body in pages.items():
+        page, document = PageReader().read(url, 200, HTML, body)
+        web[url] = Example(page.title or "", main_text(document)), read_clues(page, document, 0.0)
+    return web
+
+
+def address(path: str) -> str:
+    return normalise(f"http://wiki.test/{quote(path)}")
+
+
+def encyclopedia(folder: Path) -> dict[str, bytes]:
+    with tarfile.open(folder / "pages.tar.xz") as archive:
+        return {address(entry.name): archive.extractfile(entry).read() for entry in archive if entry.isfile()}
+
+
+def labelled(folder: Path, label: str) -> set[str]:
+    rows = (line.split("\t") for line in (folder / "labels.tsv").read_text("utf-8").splitlines())
+    return {address(path) for path, given in rows if f"{given}.".startswith(f"{label}.")}
+
+
+def held_out_tasks(folder: Path, web: Web, kind: str) -> list[Task]:
+    """The encyclopedia's own topics, "broad" or "narrow", on which nothing was fitted."""
+    tasks = []
+    for topic in map(json.loads, (folder / "topics.jsonl").read_text("utf-8").splitlines()):
+        members = labelled(folder, topic["label"]) if topic["kind"] == kind else None
+        for draw in topic["draws"] if members else ():
+            examples, seeds = (list(map(address, draw[part])) for part in ("examples", "seeds"))
+            tasks.append(Task(web, topic["description"], examples, seeds, members - set(examples)))
+    return tasks
+
+
+def fitting_tasks(folder: Path, web: Web, seed: int) -> list[Task]:
+    rng, tasks = random.Random(seed), []
+    for line in Path(__file__).with_name("focus_topics.tsv").read_text("utf-8").splitlines():
+        if not line.startswith("#"):
+            label, description = line.split("\t")
+            members = labelled(folder, label)
+            examples, seeds = rng.sample(sorted(members), 5), rng.sample(sorted(web.keys() - members), 3)
+            tasks.append(Task(web, description, examples, seeds, members - set(examples)))
+    return tasks
+
+
+def campus_tasks(seeds: range) -> list[Task]:
+    tasks = []
+    for seed in seeds:
+        pages, kinds, homes = campus(seed)
+        web, rng = parse(pages), random.Random(seed)
+        for kind, description in DESCRIPTIONS.items():
+            members = [url for url in web if kinds[url] == kind]
+            examples = rng.sample(members, 5)
+            tasks.append(Task(web, description, examples, homes, set(members) - set(examples)))
+    return tasks

@@ -1,0 +1,1 @@
+"""Focused crawling: the topic judge, and the methods that rank links. Nothing here imports Scrapy or the database."""

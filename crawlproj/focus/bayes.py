@@ -1,0 +1,58 @@
+"""Naive Bayes over hashed features, which learns by counting, and what the two methods built on it share."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from crawlproj.focus.clues import Clue, Lead
+from crawlproj.focus.vectors import SLOTS, Floats, Slots
+
+DOUBT = 12.0  # each feature starts as if seen so often, in good and bad links alike
+
+
+class NaiveBayes:
+    """Several models side by side, each with a count of good and of bad links for every feature."""
+
+    def __init__(self, models: int = 1) -> None:
+        self._counts = np.zeros((models, SLOTS, 2), np.float32)
+        self._totals = np.ones((models, 2))
+
+    def learn(self, features: Slots, label: float, model: int = 0) -> None:
+        """A label between 0 and 1 counts in part for each class."""
+        self._counts[model, features] += label, 1 - label
+        self._totals[model] += label, 1 - label
+
+    def weights(self, features: Slots, models: Slots | int = 0) -> Floats:
+        """Return log P(feature | good) - log P(feature | bad)."""
+        totals = self._totals
+        counts = self._counts.reshape(-1, 2).take(models * SLOTS + features, 0)
+        shares = counts * (totals.sum(1, keepdims=True) / totals).take(models, 0) + DOUBT
+        ratios: Floats = np.log(shares[:, 0] / shares[:, 1])
+        return ratios
+
+    def odds(self, links: Sequence[Slots], models: Slots) -> Floats:
+        """Return the log odds that each link is good, by the model chosen for it."""
+        owners = np.repeat(np.arange(len(links)), list(map(len, links)))
+        evidence = np.bincount(owners, self.weights(np.concatenate(links), models[owners]), len(links))
+        odds: Floats = np.log(self._totals[:, 0] / self._totals[:, 1])[models] + evidence
+        return odds
+
+
+def described(lead: Lead, describe: Callable[[Clue], Any]) -> list[Any]:
+    """Return a description of each of the lead's clues, made once."""
+    memo: list[Any] = lead.memo or []
+    if len(memo) < len(lead.clues):
+        lead.memo = memo = [*memo, *map(describe, lead.clues[len(memo) :])]
+    return memo
+
+
+def best_of_each(leads: Sequence[Lead], odds: Floats) -> Floats:
+    """Given a number for each clue, return each lead's highest."""
+    best: Floats = np.maximum.reduceat(odds, np.cumsum([0, *(len(lead.clues) for lead in leads[:-1])]))
+    return best
+
+
+def relevance_band(clue: Clue) -> str:
+    """Return the parent's relevance as a word that no page holds."""
+    return f"<{'abcd'[min(int(clue.relevance * 4), 3)]}>"

@@ -1,0 +1,94 @@
+"""What is known of a URL before it is fetched: the links to it, and the text around them."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from crawlproj.focus.words import words
+from crawlproj.items import Page
+from crawlproj.parsing.html import Document
+
+REACH = 6  # words kept on each side of a link
+ANCHOR_WORDS = 12
+_SPAN = 16 * REACH  # characters in which they are sought
+_HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
+_INLINE = frozenset({"b", "i", "em", "strong", "u", "sub", "sup", "wbr"})
+
+
+class Example(NamedTuple):
+    """A page that shows what a topic is, or is not."""
+
+    title: str
+    text: str
+
+
+class Clue(NamedTuple):
+    """One link to a URL. Its texts are words, separated by single spaces."""
+
+    source: str  # the page that it stands on
+    relevance: float  # of that page
+    anchor: str = ""
+    before: str = ""
+    after: str = ""
+    heading: str = ""  # the last one above it
+    place: int = 0  # how many of the page's links come before it
+    among: int = 1  # how many the page has
+
+
+@dataclass(slots=True, eq=False)
+class Lead:
+    """A URL that waits, with the links to it in the order in which they were found."""
+
+    url: str
+    clues: list[Clue] = field(default_factory=list)
+    memo: Any = None  # a method may keep here what it has worked out from the clues
+
+
+@dataclass(slots=True)
+class Sight:
+    """What one request showed."""
+
+    url: str
+    relevance: float = 0.0
+    clues: dict[str, Clue] = field(default_factory=dict)  # by target
+    redirect: str | None = None
+
+
+def read_clues(page: Page, document: Document, relevance: float) -> dict[str, Clue]:
+    """Return a clue for each link that may be followed, by its target. Of several to one target, the first counts."""
+    text, spans = _layout(document)
+    links = [link for link in page.links if not link.skip]
+    clues = {}
+    for place, link in enumerate(links):
+        start, end, heading = spans.get(link.target) or (0, len(text), "")
+        before = words(text[max(start - _SPAN, 0) : start])[-REACH:]
+        after = words(text[end : end + _SPAN])[:REACH]
+        anchor = " ".join(words(link.anchor)[:ANCHOR_WORDS])
+        clues[link.target] = Clue(
+            page.url, relevance, anchor, " ".join(before), " ".join(after), heading, place, len(links)
+        )
+    return clues
+
+
+def _layout(document: Document) -> tuple[str, dict[str, tuple[int, int, str]]]:
+    """Return the body's text, and for each target where its anchor starts and ends there, and under what heading."""
+    pieces: list[str] = []
+    spans: dict[str, tuple[int, int, str]] = {}
+    length, heading, resolve = 0, "", document.base.resolve
+    for node in document.tree.body.traverse(include_text=True) if document.tree.body else ():
+        tag = node.tag
+        if tag == "-text":
+            piece = node.text_content or ""
+        elif tag in _INLINE:
+            continue
+        else:
+            piece = " "
+            if tag == "a":
+                target = resolve(node.attributes.get("href") or "")
+                if target and target not in spans:
+                    gaps = sum(inner.tag not in _INLINE for inner in node.traverse())
+                    spans[target] = length, length + gaps + len(node.text()), heading
+            elif tag in _HEADINGS:
+                heading = " ".join(words(node.text()[:_SPAN])[:REACH])
+        pieces.append(piece)
+        length += len(piece)
+    return "".join(pieces), spans

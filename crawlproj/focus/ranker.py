@@ -1,0 +1,149 @@
+"""Keeps the priorities of waiting URLs in step with a method that learns, at a cost that the frontier's size leaves alone.
+
+It holds the best leads only, and scores a bounded number again after each page: the best, and the rest in turn.
+Of the changes it passes on those that could alter the next choices, and the largest of the others.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from crawlproj.errors import UserError
+from crawlproj.focus.clues import Clue, Lead, Sight
+from crawlproj.focus.method import Method
+from crawlproj.focus.vectors import Floats, Slots
+from crawlproj.recent import Recent
+
+CAPACITY = 20_000
+MOST_CLUES = 24  # of one URL; after that, only a link from a better page than any so far counts
+BEST, IN_TURN = 64, 192  # scored again after each page
+EXACT, LARGEST = 16, 16  # changes passed on after each page
+MOST_EFFORT = 8  # pages' worth of that work at one time
+
+
+def width(pages: int) -> int:
+    """Return how many URLs may be chosen without hearing how the others turned out, after so many pages."""
+    return 1 + pages // 100
+
+
+class Ranker:
+    def __init__(self, method: Method, capacity: int = CAPACITY) -> None:
+        self.method = method
+        self._learns = type(method).learn is not Method.learn
+        self._capacity = capacity
+        self._leads: list[Lead] = []
+        self._places: dict[str, int] = {}
+        self._scores = np.zeros((3, 256))  # rows: each lead's promise, the one last passed on, and when it was scored
+        self._closed: Recent[str, bool] = Recent(10 * capacity)
+        self._changes: dict[str, float] = {}
+        self._turn = self._lessons = self._reranked_at = 0
+
+    def __len__(self) -> int:
+        return len(self._leads)
+
+    def clues_held(self, url: str) -> int:
+        return len(self._leads[self._places[url]].clues) if url in self._places else 0
+
+    def see(self, sight: Sight) -> dict[str, list[Clue]]:
+        """Learn from a page, and take in its links. Return the clues that were news, by URL."""
+        lead = self.close(sight.url)
+        if sight.redirect:
+            return self.add({sight.redirect: lead.clues}) if lead else {}
+        if lead:
+            self.learn(lead, sight.relevance)
+        return self.add({url: [clue] for url, clue in sight.clues.items()})
+
+    def learn(self, lead: Lead, relevance: float) -> None:
+        self.method.learn(lead, relevance)
+        self._lessons += 1
+
+    def add(self, clues: dict[str, list[Clue]]) -> dict[str, list[Clue]]:
+        """Take in clues, and score the leads to which they are news. Return those clues, by URL."""
+        self._make_room()
+        touched: dict[str, list[Clue]] = {}
+        for url, found in clues.items():
+            if found and not self._closed.get(url):
+                lead = self._leads[self._places[url]] if url in self._places else self._open(url)
+                for clue in found:
+                    if _is_news(clue, lead.clues):
+                        lead.clues.append(clue)
+                        touched.setdefault(url, []).append(clue)
+        self._pass_on(self._score(np.array([self._places[url] for url in touched], int)))
+        return touched
+
+    def close(self, url: str) -> Lead | None:
+        """Learn that a URL waits no longer. Return its lead, if that was held."""
+        self._closed[url] = True
+        self._changes.pop(url, None)
+        return self._remove(url) if url in self._places else None
+
+    def promise(self, url: str) -> float:
+        return float(self._scores[0, self._places[url]]) if url in self._places else 0.0
+
+    def changes(self) -> dict[str, float]:
+        """Score leads again if there were lessons, and return the promises that the frontier must be told."""
+        effort = min(self._lessons - self._reranked_at, MOST_EFFORT)
+        self._reranked_at = self._lessons
+        if self._learns and effort and self._leads:
+            self._rerank(effort)
+        changes, self._changes = self._changes, {}
+        return changes
+
+    def _rerank(self, effort: int) -> None:
+        promises, told, scored_at = self._scores[:, : len(self)]
+        in_turn = (self._turn + np.arange(min(IN_TURN * effort, len(self)))) % len(self)
+        self._turn = int(in_turn[-1]) + 1
+        due = np.union1d(in_turn, _highest(promises, BEST * effort))
+        for _ in range(4):  # when the best fall, others come up whose scores are old
+            self._score(due[scored_at[due] < self._lessons])
+            due = _highest(promises, EXACT * effort)
+        overrated = _highest(told, 2 * BEST * effort)
+        overrated = overrated[told[overrated] >= promises[due].min()]
+        wrong = np.unique(np.concatenate([due, overrated, _highest(abs(promises - told), LARGEST * effort)]))
+        self._pass_on(wrong[promises[wrong] != told[wrong]])
+
+    def _score(self, places: Slots) -> Slots:
+        if len(places):
+            promises = np.array(self.method.rank([self._leads[place] for place in places.tolist()]), float)
+            if promises.shape != places.shape or not ((promises >= 0) & (promises <= 1)).all():
+                name = type(self.method).__name__
+                raise UserError(f"The method {name} gave no usable ranks: return a number from 0 to 1 for each lead.")
+            self._scores[0, places], self._scores[2, places] = promises, self._lessons
+        return places
+
+    def _pass_on(self, places: Slots) -> None:
+        promises = self._scores[1, places] = self._scores[0, places]
+        self._changes.update(zip([self._leads[place].url for place in places.tolist()], promises.tolist(), strict=True))
+
+    def _open(self, url: str) -> Lead:
+        if len(self) == self._scores.shape[1]:
+            self._scores = np.hstack([self._scores, self._scores])
+        self._places[url] = len(self)
+        self._leads.append(Lead(url))
+        return self._leads[-1]
+
+    def _remove(self, url: str) -> Lead:
+        place, last = self._places.pop(url), self._leads.pop()
+        if last.url == url:
+            return last
+        lead, self._leads[place], self._places[last.url] = self._leads[place], last, place
+        self._scores[:, place] = self._scores[:, len(self)]
+        return lead
+
+    def _make_room(self) -> None:
+        if (excess := len(self) - self._capacity) > 0:
+            promises, told, _ = self._scores[:, : len(self)]
+            worst = _highest(-promises, excess)
+            self._pass_on(worst[promises[worst] != told[worst]])
+            for url in [self._leads[place].url for place in worst]:
+                self._remove(url)
+
+
+def _is_news(clue: Clue, known: Sequence[Clue]) -> bool:
+    if len(known) >= MOST_CLUES and (len(known) >= 2 * MOST_CLUES or clue.relevance <= max(c.relevance for c in known)):
+        return False
+    return clue.source not in [other.source for other in known]
+
+
+def _highest(values: Floats, count: int) -> Slots:
+    return np.argpartition(-values, count)[:count] if count < len(values) else np.arange(len(values))

@@ -1,0 +1,79 @@
+"""The topic judge: how relevant a text is to a description and some examples.
+
+Its verdict depends on the text and the topic alone, so it is the same in every crawl and on every worker.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from crawlproj.focus.clues import Example
+from crawlproj.focus.vectors import DIMENSIONS, SLOTS, Floats, Slots, embed, embed_words, unit, wording
+from crawlproj.focus.words import words
+
+OPENING, GLIMPSES, GLIMPSE = 3_000, 4, 400  # of a long text, so many characters are read: its start, and a sample
+HALFWAY, STEEPNESS = 0.72, 6  # a page this close to the topic, where an example is 1, has relevance 0.5
+AGAINST = 0.5  # how much of the negative examples is taken off the topic
+# The similarities of a typical relevant page, in wording and in meaning, where too few examples are given to tell.
+TYPICAL_OF_DESCRIPTION, TYPICAL_OF_EXAMPLE = (0.10, 0.36), (0.20, 0.50)
+
+
+@dataclass(frozen=True)
+class _Profile:
+    slots: Slots
+    weights: Floats
+    meaning: Floats
+
+    @classmethod
+    def of(cls, text: str) -> "_Profile":
+        found = words(_sample(text))
+        return cls(*wording(found), embed_words(found))
+
+    def likeness(self, terms: Floats, meaning: Floats) -> tuple[float, float]:
+        return float(terms[self.slots] @ self.weights), float(meaning @ self.meaning)
+
+
+class Topic:
+    def __init__(self, description: str = "", examples: Sequence[Example] = (), negatives: Sequence[Example] = ()):
+        self.description, self.examples = description, list(dict.fromkeys(examples))
+        self._described = _Profile.of(description)
+        good, bad = ([_Profile.of(" ".join(example)) for example in group] for group in (self.examples, negatives))
+        self.described_terms, self.described_meaning = _total([self._described])
+        (terms, meaning), self._against = _total(good), tuple(map(unit, _total(bad)))
+        self.terms, self.meaning = self._blend(terms, meaning)
+        self.titles = embed([" ".join(words(example.title)[:12]) for example in self.examples])
+
+        self._typical = np.array(TYPICAL_OF_EXAMPLE if good else TYPICAL_OF_DESCRIPTION)
+        if len(good) > 1:
+            # Each example is held against a topic made of the others, as an unseen page will be.
+            apart = [one.likeness(*self._blend(terms - _total([one])[0], meaning - one.meaning)) for one in good[:20]]
+            self._typical = np.maximum(np.mean(apart, 0), self._typical / 2)
+
+    def relevance(self, title: str | None, text: str) -> float:
+        """Return from 0 to 1 how well a page fits. It must be near the topic both in wording and in meaning."""
+        worded, meant = _Profile.of(f"{title or ''} {text}").likeness(self.terms, self.meaning) / self._typical
+        closeness = math.sqrt(min(0.1 + 0.9 * max(worded, 0.0), 2.0) * min(max(meant, 0.0), 1.3))
+        return float(closeness**STEEPNESS / (closeness**STEEPNESS + HALFWAY**STEEPNESS))
+
+    def _blend(self, terms: Floats, meaning: Floats) -> tuple[Floats, Floats]:
+        terms = unit(unit(terms) + 0.4 * self.described_terms) - AGAINST * self._against[0]
+        meaning = unit(unit(meaning) + 0.5 * self.described_meaning) - AGAINST * self._against[1]
+        return unit(terms), unit(meaning)
+
+
+def _total(profiles: Sequence[_Profile]) -> tuple[Floats, Floats]:
+    terms, meaning = np.zeros(SLOTS, np.float32), np.zeros(DIMENSIONS, np.float32)
+    for profile in profiles:
+        terms[profile.slots] += profile.weights
+        meaning += profile.meaning
+    return terms, meaning
+
+
+def _sample(text: str) -> str:
+    step = (len(text) - OPENING) // GLIMPSES
+    if step <= GLIMPSE:
+        return text
+    ends = range(OPENING + step, len(text) + 1, step)
+    return " ".join([text[:OPENING], *(text[end - GLIMPSE : end] for end in ends)])

@@ -1,0 +1,32 @@
+"""Words, in any script that marks where they end."""
+
+import re
+import unicodedata
+from urllib.parse import unquote
+
+# Whatever is no space, punctuation or symbol. `\w` would cut Hindi or Tamil words at each vowel sign.
+_WORD = re.compile(
+    r"[^\s\x00-/:-@\[-`{-\xbf\xd7\xf7\u037e\u0387\u055b-\u055f\u0589\u05be\u060c\u061b\u061f\u06d4\u0964\u0965"
+    r"\u1361-\u1368\u2000-\u200b\u200e-\u2bff\u3000-\u303f\ud800-\uf8ff\ufe00-\ufe6f\ufeff-\uff0f\ufffd]{1,40}"
+)
+_DIGITS = re.compile(r"\d")
+_PAGE_ENDING = re.compile(r"(?:/(?:index|default))?\.[a-z]{3,5}$|/$")
+STEM_LENGTH = 7
+
+
+def words(text: str) -> list[str]:
+    return _WORD.findall(text if text.isascii() else unicodedata.normalize("NFC", text))
+
+
+def stem(word: str) -> str:
+    """Return what a word's forms have in common, by a rule that knows no language. Numbers keep only their shape."""
+    word = word.casefold()
+    return _DIGITS.sub("0", (word.removesuffix("s") if len(word) > 3 else word)[:STEM_LENGTH])
+
+
+def url_parts(url: str) -> tuple[str, list[str], str]:
+    """Return a URL's host, its folders, and its name with any query."""
+    address, _, query = url.partition("?")
+    host, *folders = _PAGE_ENDING.sub("", address).split("/")[2:]
+    name = folders.pop() if folders else ""
+    return host, [unquote(folder) for folder in folders], unquote(f"{name} {query}" if query else name)

@@ -1,0 +1,81 @@
+from typing import TYPE_CHECKING, Any, Self
+
+from scrapy.crawler import Crawler
+
+from crawlproj.errors import UserError
+from crawlproj.focus.catalogue import OURS, find_method
+from crawlproj.focus.method import Method
+from crawlproj.focus.words import words
+from crawlproj.formats.examples import read_examples
+from crawlproj.items import Page
+from crawlproj.parsing.html import Document
+from crawlproj.parsing.maintext import main_text
+from crawlproj.spiders.focused import FocusedSpider
+from crawlproj.store.crawls import find_crawl
+from crawlproj.store.database import Database
+from crawlproj.store.encoding import storable
+from crawlproj.store.learning import stored_topic
+
+if TYPE_CHECKING:
+    from crawlproj.frontier.frontier import Frontier
+
+NO_TOPIC = 'A focused crawl needs a topic: add -a topic="a few words", -a examples=FOLDER, or both.'
+
+
+class BestFirstSpider(FocusedSpider):
+    """Crawl the open web for a topic, most promising link first."""
+
+    name = "best_first"
+    compared = tuple(OURS)
+
+    def __init__(
+        self,
+        topic: str | None = None,
+        examples: str | None = None,
+        negatives: str | None = None,
+        method: str | None = None,
+        **arguments: Any,
+    ) -> None:
+        super().__init__(**arguments)
+        self.description = storable(" ".join((topic or "").split())) or ""
+        if self.description and not words(self.description):
+            raise UserError("The topic has no words: describe it in a few, such as -a topic='birds and their habitat'.")
+        self.method = method.lower() if method and method.lower() in OURS else method or ""
+        self._given = {
+            name: None if value is None else read_examples(str(value))
+            for name, value in (("examples", examples), ("negatives", negatives))
+        }
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        spider = super().from_crawler(crawler, *args, **kwargs)
+        if spider.method:
+            find_method(spider.method)
+        with Database(crawler.settings["DATABASE_URL"]) as database:
+            spider._carry_on(database)
+        return spider
+
+    async def prepare(self, frontier: "Frontier") -> None:
+        from crawlproj.focus.topic import Topic
+        from crawlproj.frontier.examples import settle_examples
+
+        self.topic = Topic(self.description, *await settle_examples(frontier, self._given))
+
+    def make_method(self, name: str) -> Method:
+        return find_method(name)(self.topic)
+
+    def score(self, page: Page, document: Document) -> float:
+        page.relevance = self.topic.relevance(page.title, main_text(document) if page.text is None else page.text)
+        return page.relevance
+
+    def defining_arguments(self) -> dict[str, Any]:
+        return {"topic": self.description or None, "method": self.method}
+
+    def _carry_on(self, database: Database) -> None:
+        """Take from the crawl's earlier runs whatever this one leaves out."""
+        crawl = find_crawl(database, self.crawl)
+        earlier = crawl.arguments if crawl else {}
+        self.description = self.description or earlier.get("topic") or ""
+        self.method = self.method or earlier.get("method") or "evidence"
+        if not (self.description or self._given["examples"] or (crawl and stored_topic(database, crawl.id))):
+            raise UserError(NO_TOPIC)

@@ -1,0 +1,66 @@
+"""The base of spiders that give each page a score, and learn which links lead to high ones."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from crawlproj.focus.clues import Sight, read_clues
+from crawlproj.frontier.guide import Guide
+from crawlproj.items import Page
+from crawlproj.parsing.html import Document
+from crawlproj.spiders.graph import GraphSpider
+
+if TYPE_CHECKING:
+    from crawlproj.focus.method import Method
+    from crawlproj.frontier.frontier import Frontier
+
+
+class FocusedSpider(GraphSpider):
+    """A subclass says what a page is worth in `score`, and how links are ranked in `make_method`."""
+
+    method: str  # the name of the one that this crawl uses
+    compared: ClassVar[tuple[str, ...]]  # the methods that `compare` runs unless told otherwise
+    warm_up_method: ClassVar[str] = "parent"
+    find: ClassVar[str] = "relevant"  # what `compare` calls a page for which `is_find` holds
+
+    def __init__(self, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self._sights: dict[str, Sight] = {}  # of pages on their way through the pipelines
+
+    async def prepare(self, frontier: "Frontier") -> None:
+        """Get ready to score pages and make methods. It may fetch, and read the record."""
+
+    def make_method(self, name: str) -> "Method":
+        """Return a method that has learnt nothing yet, or raise UserError."""
+        raise NotImplementedError
+
+    def score(self, page: Page, document: Document) -> float:
+        """Return from 0 to 1 how much the page is wanted, which is what methods learn to foresee. It may edit the page."""
+        raise NotImplementedError
+
+    def legacy(self, page: Page, score: float) -> float:
+        """Return the relevance that the page's links inherit, as `Clue.relevance`."""
+        return score
+
+    def is_find(self, page: Page, score: float) -> bool:
+        """Say whether the page counts toward the harvest in `compare`."""
+        return score >= 0.5
+
+    def further_measures(self, crawls: Mapping[str, list[Page]]) -> Mapping[str, Mapping[str, float]]:
+        """Given the pages that each method of a comparison fetched, return further columns: by heading, by method."""
+        return {}
+
+    def examine(self, page: Page, document: Document) -> None:
+        score = self.score(page, document)
+        self._sights[page.url] = Sight(page.url, score, read_clues(page, document, self.legacy(page, score)))
+
+    def sight_of(self, page: Page) -> Sight:
+        """Return what a page showed, less any links that a pipeline has taken from it. Asked once for each."""
+        sight, followed = self._sights.pop(page.url, Sight(page.url)), [k.target for k in page.links if not k.skip]
+        sight.clues = {url: sight.clues[url] for url in followed if url in sight.clues}
+        sight.redirect = followed[0] if page.redirect and followed else None
+        return sight
+
+    def ranking(self) -> Guide:
+        from crawlproj.frontier.learner import Learner
+
+        return Learner(self)

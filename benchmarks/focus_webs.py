@@ -13,6 +13,7 @@ from focus_campus import DESCRIPTIONS, campus
 from crawlproj.focus.clues import Clue, Example, Sight, read_clues
 from crawlproj.focus.topic import Topic
 from crawlproj.focus.trial import Trial
+from crawlproj.focus.words import link_names
 from crawlproj.parsing.maintext import main_text
 from crawlproj.parsing.pages import PageReader
 from crawlproj.parsing.urls import normalise
@@ -44,7 +45,7 @@ class Task:
                 continue
             page, clues = self.web[url]
             if url not in self.relevances:
-                self.relevances[url] = topic.relevance(*page)
+                self.relevances[url] = topic.relevance(page.title, page.text)
             relevance = self.relevances[url]
             trial.see(Sight(url, relevance, {to: Clue(url, relevance, *clue[2:]) for to, clue in clues.items()}))
             if url not in self.seeds:
@@ -60,7 +61,8 @@ def parse(pages: dict[str, bytes]) -> Web:
     web = {}
     for url, body in pages.items():
         page, document = PageReader().read(url, 200, HTML, body)
-        web[url] = Example(page.title or "", main_text(document)), read_clues(page, document, 0.0)
+        clues = read_clues(page, document, 0.0)
+        web[url] = Example(page.title or "", main_text(document), link_names(clues)), clues
     return web
 
 

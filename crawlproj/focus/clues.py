@@ -1,7 +1,9 @@
 """What is known of a URL before it is fetched: the links to it, and the text around them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+from zlib import crc32
 
 from crawlproj.focus.words import words
 from crawlproj.items import Page
@@ -9,6 +11,7 @@ from crawlproj.parsing.html import Document
 
 REACH = 6  # words kept on each side of a link
 ANCHOR_WORDS = 12
+NEIGHBOURS = 3
 _SPAN = 16 * REACH  # characters in which they are sought
 _HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 _INLINE = frozenset({"b", "i", "em", "strong", "u", "sub", "sup", "wbr"})
@@ -19,6 +22,7 @@ class Example(NamedTuple):
 
     title: str
     text: str
+    links: str = ""  # the last part of each URL that it links to, one a line
 
 
 class Clue(NamedTuple):
@@ -32,6 +36,8 @@ class Clue(NamedTuple):
     heading: str = ""  # the last one above it
     place: int = 0  # how many of the page's links come before it
     among: int = 1  # how many the page has
+    title: str = ""  # of the page
+    neighbours: Sequence[int] = ()  # the `key` of the NEIGHBOURS links before it and of those after; 0 for none
 
 
 @dataclass(slots=True, eq=False)
@@ -53,18 +59,25 @@ class Sight:
     redirect: str | None = None
 
 
+def key(url: str) -> int:
+    return crc32(url.encode())
+
+
 def read_clues(page: Page, document: Document, relevance: float) -> dict[str, Clue]:
     """Return a clue for each link that may be followed, by its target. Of several to one target, the first counts."""
     text, spans = _layout(document)
     links = [link for link in page.links if not link.skip]
-    clues = {}
+    keys = [*[0] * NEIGHBOURS, *(key(link.target) for link in links), *[0] * NEIGHBOURS]
+    title, clues = " ".join(words(page.title or "")[:ANCHOR_WORDS]), {}
     for place, link in enumerate(links):
         start, end, heading = spans.get(link.target) or (0, len(text), "")
         before = words(text[max(start - _SPAN, 0) : start])[-REACH:]
         after = words(text[end : end + _SPAN])[:REACH]
         anchor = " ".join(words(link.anchor)[:ANCHOR_WORDS])
+        around = keys[place : place + 2 * NEIGHBOURS + 1]
+        del around[NEIGHBOURS]
         clues[link.target] = Clue(
-            page.url, relevance, anchor, " ".join(before), " ".join(after), heading, place, len(links)
+            page.url, relevance, anchor, " ".join(before), " ".join(after), heading, place, len(links), title, around
         )
     return clues
 

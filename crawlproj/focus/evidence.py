@@ -1,8 +1,8 @@
 """The default method: all the evidence on a URL, pooled over its links, and weighed by what the crawl has shown.
 
-It is a Bayesian logistic regression, updated after each page as an extended Kalman filter. The measures of a lead
-start with the weights in prior.py, and have a full covariance, so that a few dozen pages can overturn those weights
-on another kind of web. Terms and the meaning of names start at 0, and have a variance each.
+It is a Bayesian logistic regression, updated after each page as an extended Kalman filter. A lead's measures start
+with the weights in prior.py and have a full covariance, so a few dozen pages can overturn those weights on another
+kind of web. Its terms start at 0, and have a variance each.
 """
 
 from collections.abc import Sequence
@@ -11,20 +11,19 @@ import numpy as np
 
 from crawlproj.focus.clues import Lead
 from crawlproj.focus.learning import Contrast, Glossary, logistic
-from crawlproj.focus.method import Method
+from crawlproj.focus.method import Method, Word
+from crawlproj.focus.outcomes import OUTCOMES, Outcomes
 from crawlproj.focus.prior import PRIOR
-from crawlproj.focus.signs import (
-    LEARNT_DIMENSIONS,
-    MEASURES,
-    SignReader,
-)
+from crawlproj.focus.signs import SIGNS, SignReader, Signs
+from crawlproj.focus.terms import ROOM, SPREADS, WORD_SPREADS, clue_terms, hashed, unpacked, url_terms
 from crawlproj.focus.topic import Topic
-from crawlproj.focus.vectors import SLOTS
+from crawlproj.focus.vectors import Floats
 
-DOUBT = 0.3
-SCALE_DOUBT = 0.3
-MEANING_SPREAD = 1.0
-DRIFT = 0.001
+MEASURES = (*SIGNS, *OUTCOMES)
+DOUBT = 0.08  # in the prior: of each weight, in log odds for a typical change of its measure
+SHARED_DOUBT = 0.3  # and of all that rest on one kind of evidence, as a share of them
+DRIFT = 0.002  # with each page, so much of that doubt returns
+LEVEL_DRIFT = 0.02  # and this much variance is added to the constant, since a frontier grows richer and poorer
 CURIOSITY = 0.0
 SHARP = 1.0
 
@@ -32,46 +31,60 @@ SHARP = 1.0
 class Evidence(Method):
     def __init__(self, topic: Topic) -> None:
         super().__init__(topic)
-        self.reader, self._contrast, self._glossary = SignReader(topic), Contrast(), Glossary()
-        weights, means, spreads = np.array([PRIOR[name] for name in MEASURES]).T
-        self._means = means
-        n = len(MEASURES)
-        c = np.diag((DOUBT / spreads) ** 2)
-        c[-1, -1] = 1
-        for group in ("URL anchors", "context heading", "parents"):
-            w = weights * [name.split(":")[0] in group for name in MEASURES]
-            c += SCALE_DOUBT**2 * np.outer(w, w)
-        self._first = np.zeros((n + LEARNT_DIMENSIONS,) * 2)
-        self._first[:n, :n] = c
-        self._first[n:, n:] = np.eye(LEARNT_DIMENSIONS) * MEANING_SPREAD**2
-        self._covariance = self._first.copy()
-        self._weights = np.concatenate([weights, np.zeros(LEARNT_DIMENSIONS)])
-        self._means = np.concatenate([means, np.zeros(LEARNT_DIMENSIONS)])
-        self._term_weights, self._term_variances = np.zeros(SLOTS, np.float32), np.ones(SLOTS, np.float32)
+        self._reader, self._outcomes = SignReader(topic), Outcomes()
+        self._contrast, self._glossary = Contrast(), Glossary()
+        weights, self._centres, spreads = np.array([PRIOR[name] for name in MEASURES]).T
+        self._weights = np.append(weights, -1.0)  # the last is the constant
+        self._doubt = np.diag(np.append((DOUBT / spreads) ** 2, 1.0))
+        for kinds in (("URL", "anchors"), ("context", "parents"), ("outcomes",)):
+            shared = np.append(weights * [name.startswith(kinds) for name in MEASURES], 0.0)
+            self._doubt += SHARED_DOUBT**2 * np.outer(shared, shared)
+        self._covariance = self._doubt.copy()
+        self._term_variances = np.repeat(np.array(list(SPREADS.values()), np.float32) ** 2, ROOM)
+        self._term_weights = np.zeros(len(self._term_variances), np.float32)
+
+    def measure(self, leads: Sequence[Lead]) -> tuple[list[Signs], Floats, Floats]:
+        """Return the leads' memos, a row of MEASURES for each, and the meaning of each one's names."""
+        memos, signs, names = self._reader.read(leads)
+        return memos, np.hstack([signs, self._outcomes.measure([memo.neighbours for memo in memos], names)]), names
 
     def rank(self, leads: Sequence[Lead]) -> Sequence[float]:
-        signs = self.reader.read(leads)
-        slots, values = np.concatenate([one.slots for one in signs]), np.concatenate([one.values for one in signs])
-        starts = np.cumsum([0, *[len(one.slots) for one in signs[:-1]]])
-        rows = np.concatenate([one.row for one in signs]).reshape(len(signs), -1)
-        odds = rows @ self._weights.astype(np.float32) - self._means @ self._weights
-        odds += np.add.reduceat(self._term_weights.take(slots) * values, starts)
+        memos, rows, _ = self.measure(leads)
+        slots, starts = unpacked([pack for memo in memos for pack in (memo.url_terms, memo.clue_terms)])
+        of_url, of_clues = np.add.reduceat(self._term_weights.take(slots), starts).reshape(-1, 2).T
+        odds = (rows - self._centres) @ self._weights[:-1] + self._weights[-1]
+        # Many links weigh more than one, but not in proportion: they tend to say the same.
         if CURIOSITY:
-            odds += CURIOSITY * np.sqrt(np.add.reduceat(self._term_variances.take(slots) * values * values, starts))
-        return logistic(odds).tolist()
+            a, b = np.add.reduceat(self._term_variances.take(slots), starts).reshape(-1, 2).T
+            odds += CURIOSITY * np.sqrt(a + b / [memo.clues for memo in memos])
+        promises: list[float] = logistic(odds + of_url + of_clues / np.sqrt([memo.clues for memo in memos])).tolist()
+        return promises
 
     def learn(self, lead: Lead, relevance: float) -> None:
-        signs = self.reader.read([lead])[0]
-        slots, back = np.unique(signs.slots, return_inverse=True)
-        row, values = signs.row - self._means, np.bincount(back, signs.values)
+        (memo,), (measures,), (name,) = self.measure([lead])
+        label, row = self._contrast.label(relevance), np.append(measures - self._centres, 1.0)
+        every, (_, first_of_clues) = unpacked([memo.url_terms, memo.clue_terms])
+        slots, back = np.unique(every, return_inverse=True)
+        values = np.bincount(back, np.where(np.arange(len(every)) < first_of_clues, 1.0, memo.clues**-0.5))
+
         pull, term_pull = self._covariance @ row, self._term_variances[slots] * values
-        variance = row @ pull + term_pull @ values
-        chance = logistic(self._weights @ row + self._term_weights[slots] @ values)
+        chance = float(logistic(self._weights @ row + self._term_weights[slots] @ values))
         curvature = max(chance * (1 - chance), 0.1)
-        step = SHARP / (1 + SHARP * curvature * variance)
-        error = self._contrast.label(relevance) - chance
-        self._weights += step * error * pull
-        self._term_weights[slots] += step * error * term_pull
+        step = SHARP / (1 + SHARP * curvature * (row @ pull + term_pull @ values))
+        self._weights += step * (label - chance) * pull
+        self._term_weights[slots] += step * (label - chance) * term_pull
         self._covariance -= np.outer(step * curvature * pull, pull)
-        self._covariance += DRIFT * (self._first - self._covariance)
+        self._covariance += DRIFT * (self._doubt - self._covariance)
+        self._covariance[-1, -1] += LEVEL_DRIFT
         self._term_variances[slots] -= step * curvature * term_pull**2
+
+        self._outcomes.add(lead.url, name, label)
+        self._name_terms(lead)
+
+    def words(self) -> list[Word]:
+        return self._glossary.strongest(self._term_weights.take)
+
+    def _name_terms(self, lead: Lead) -> None:
+        for terms in (url_terms(lead.url), clue_terms(lead.clues[-1])):
+            names = [(word.lower(), kind) for kind, found in zip(WORD_SPREADS, terms, strict=False) for word in found]
+            self._glossary.add(unpacked(hashed([terms]))[0][: len(names)].tolist(), names)

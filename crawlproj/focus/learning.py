@@ -1,5 +1,6 @@
 """What the learning methods share: labels that allow for the web at hand, and names for what was learnt."""
 
+from bisect import insort
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -14,20 +15,23 @@ class Contrast:
     """Stretches relevance to a label from 0 to 1.
 
     On some webs every page has much in common with the examples, such as a department's name or a language that the
-    embeddings know poorly. The lower third of the relevances seen shows how much, and counts as 0.
+    embeddings know poorly. On others no page is much like them. So the lowest quarter of the
+    relevances seen counts as 0, and the highest tenth as 1.
     """
 
-    TOP, HIGHEST_FLOOR, MEMORY = 0.85, 0.6, 500
+    HIGHEST_FLOOR, LEAST_SPAN, MEMORY = 0.5, 0.4, 500
 
     def __init__(self) -> None:
         self._seen: list[float] = []
-        self._floor = 0.0
 
     def label(self, relevance: float) -> float:
-        if relevance > 0 and len(self._seen) < self.MEMORY:
-            self._seen.append(relevance)
-            self._floor = min(sorted(self._seen)[len(self._seen) // 3], self.HIGHEST_FLOOR)
-        return min(max((relevance - self._floor) / (self.TOP - self._floor), 0.0), 1.0)
+        if relevance <= 0:
+            return 0.0
+        if len(self._seen) < self.MEMORY:
+            insort(self._seen, relevance)
+        floor = min(self._seen[len(self._seen) // 4], self.HIGHEST_FLOOR)
+        span = max(self._seen[len(self._seen) * 9 // 10] - floor, self.LEAST_SPAN)
+        return min(max((relevance - floor) / span, 0.0), 1.0)
 
 
 class Glossary:

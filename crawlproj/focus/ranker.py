@@ -16,7 +16,7 @@ from crawlproj.recent import Recent
 
 CAPACITY = 20_000
 MOST_CLUES = 24  # of one URL; after that, only a link from a better page than any so far counts
-BEST, IN_TURN = 64, 192  # scored again after each page
+BEST, IN_TURN = 48, 160  # scored again after each page
 EXACT, LARGEST = 16, 16  # changes passed on after each page
 MOST_EFFORT = 8  # pages' worth of that work at one time
 
@@ -79,6 +79,10 @@ class Ranker:
 
     def promise(self, url: str) -> float:
         return float(self._scores[0, self._places[url]]) if url in self._places else 0.0
+
+    def best(self, count: int) -> list[Lead]:
+        """Return the most promising leads, best first."""
+        return [self._leads[place] for place in np.argsort(-self._scores[0, : len(self)])[:count]]
 
     def changes(self) -> dict[str, float]:
         """Score leads again if there were lessons, and return the promises that the frontier must be told."""

@@ -3,7 +3,6 @@
 Its verdict depends on the text and the topic alone, so it is the same in every crawl and on every worker.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,7 +13,7 @@ from crawlproj.focus.vectors import DIMENSIONS, SLOTS, Floats, Slots, embed, emb
 from crawlproj.focus.words import words
 
 OPENING, GLIMPSES, GLIMPSE = 3_000, 4, 400  # of a long text, so many characters are read: its start, and a sample
-HALFWAY, STEEPNESS = 0.72, 6  # a page this close to the topic, where an example is 1, has relevance 0.5
+HALFWAY, STEEPNESS = 0.82, 7  # a page this close to the topic, where an example is 1, has relevance 0.5
 AGAINST = 0.5  # how much of the negative examples is taken off the topic
 # The similarities of a typical relevant page, in wording and in meaning, where too few examples are given to tell.
 TYPICAL_OF_DESCRIPTION, TYPICAL_OF_EXAMPLE = (0.10, 0.36), (0.20, 0.50)
@@ -39,7 +38,10 @@ class Topic:
     def __init__(self, description: str = "", examples: Sequence[Example] = (), negatives: Sequence[Example] = ()):
         self.description, self.examples = description, list(dict.fromkeys(examples))
         self._described = _Profile.of(description)
-        good, bad = ([_Profile.of(" ".join(example)) for example in group] for group in (self.examples, negatives))
+        good, bad = (
+            [_Profile.of(f"{example.title} {example.text}") for example in group]
+            for group in (self.examples, negatives)
+        )
         self.described_terms, self.described_meaning = _total([self._described])
         (terms, meaning), self._against = _total(good), tuple(map(unit, _total(bad)))
         self.terms, self.meaning = self._blend(terms, meaning)
@@ -54,7 +56,7 @@ class Topic:
     def relevance(self, title: str | None, text: str) -> float:
         """Return from 0 to 1 how well a page fits. It must be near the topic both in wording and in meaning."""
         worded, meant = _Profile.of(f"{title or ''} {text}").likeness(self.terms, self.meaning) / self._typical
-        closeness = math.sqrt(min(0.1 + 0.9 * max(worded, 0.0), 2.0) * min(max(meant, 0.0), 1.3))
+        closeness = min(0.1 + 0.9 * max(worded, 0.0), 2.0) ** 0.45 * min(max(meant, 0.0), 1.3) ** 0.55
         return float(closeness**STEEPNESS / (closeness**STEEPNESS + HALFWAY**STEEPNESS))
 
     def _blend(self, terms: Floats, meaning: Floats) -> tuple[Floats, Floats]:

@@ -14,7 +14,6 @@ class Trial:
 
     def __init__(self, method: Method, seeds: Iterable[str]) -> None:
         self.ranker = Ranker(method)
-        self.sights: list[Sight] = []
         self.depths = dict.fromkeys(seeds, 0)
         self._order = count()
         self._waiting = {seed: (-2.0, 0, next(self._order), seed) for seed in self.depths}
@@ -22,9 +21,6 @@ class Trial:
 
     def choose(self) -> str | None:
         """Return the most promising URL, among equals the fewest clicks from a seed, or None if none is left."""
-        for url, promise in self.ranker.changes().items():
-            if (entry := self._waiting.get(url)) and entry[1]:
-                self._queue(url, promise, entry[2])
         while self._heap:
             entry = heapq.heappop(self._heap)
             if self._waiting.get(entry[3]) is entry:
@@ -34,13 +30,15 @@ class Trial:
     def see(self, sight: Sight) -> None:
         """Take in a page: the one chosen, or one of a warm-up."""
         self._waiting.pop(sight.url, None)
-        self.sights.append(sight)
         self.ranker.see(sight)
         depth = self.depths[sight.url] + (not sight.redirect)
         for url in [sight.redirect] if sight.redirect else sight.clues:
             if url not in self.depths or (url in self._waiting and depth < self.depths[url]):
                 self.depths[url] = depth
                 self._queue(url, self.ranker.promise(url) if depth else 2.0, next(self._order))
+        for url, promise in self.ranker.changes().items():
+            if (entry := self._waiting.get(url)) and entry[1]:
+                self._queue(url, promise, entry[2])
 
     def refuse(self, url: str) -> None:
         """Learn that the URL chosen may not be fetched."""

@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from importlib.metadata import distribution
-from itertools import chain
 from typing import Any
 from zlib import crc32
 
@@ -24,6 +23,7 @@ Slots = NDArray[np.integer[Any]]
 
 SLOTS = 2**19  # terms are hashed into so many, which bounds every model's size
 DIMENSIONS = 256
+_AT_ONCE = 96
 
 
 @cache
@@ -32,6 +32,23 @@ def _model() -> tuple[CompiledTokenizer, Floats]:
     tokenizer = Tokenizer.from_file(str(locate("wordllama/tokenizers/l2_supercat_tokenizer_config.json")))
     table = load_file(str(locate(f"wordllama/weights/l2_supercat_{DIMENSIONS}.safetensors")))["embedding.weight"]
     return tokenizer.compile(), table.astype(np.float32)
+
+
+def token_vectors() -> Floats:
+    return _model()[1]
+
+
+@cache
+def token_squares() -> Floats:
+    """Return the squared length of each token's vector."""
+    squares: Floats = np.einsum("ij,ij->i", token_vectors(), token_vectors())
+    return squares
+
+
+@cache
+def _token_facts() -> tuple[list[float], list[float]]:
+    ranks = np.maximum(np.arange(len(token_vectors())), 280) / 256  # the tokens below 256 are bytes, not words
+    return np.log(ranks).tolist(), token_squares().tolist()
 
 
 def _tokens(text: str) -> list[int]:
@@ -44,20 +61,26 @@ def unit(vectors: Floats) -> Floats:
     return scaled
 
 
-def embed(texts: Sequence[str]) -> Floats:
+def tokenise(texts: Sequence[str]) -> tuple[Slots, Slots]:
+    """Return the tokens of all the texts, which are words and single spaces, and for each the text that it is from."""
+    tokens = np.array(_tokens(" ".join([f"{text} |" if text else "|" for text in texts])), int)
+    bars = tokens == _tokens("|")[0]
+    return tokens[~bars], np.cumsum(bars)[~bars]
+
+
+def embed(texts: Sequence[str], tokenised: tuple[Slots, Slots] | None = None) -> Floats:
     """Return a unit vector for each short text, and zeros for an empty one."""
-    table, vectors = _model()[1], np.zeros((len(texts), DIMENSIONS), np.float32)
-    for vector, text in zip(vectors, texts, strict=True):
-        if text:
-            np.add.reduce(table.take(_tokens(text), 0), out=vector)
-    return unit(vectors)
+    if len(texts) > _AT_ONCE:
+        return np.vstack([embed(texts[start : start + _AT_ONCE]) for start in range(0, len(texts), _AT_ONCE)])
+    tokens, owners = tokenised or tokenise(texts)
+    return unit((owners == np.arange(len(texts))[:, None]).astype(np.float32) @ token_vectors().take(tokens, 0))
 
 
 def embed_words(words: Sequence[str]) -> Floats:
     """Return a unit vector for a long text. Each distinct word counts once, and the earlier the more."""
     tokens = _tokens(" ".join(dict.fromkeys(words)))
     weights = 1 / (1 + np.arange(len(tokens), dtype=np.float32) / 200)
-    return unit(weights @ _model()[1].take(np.array(tokens, int), 0))
+    return unit(weights @ token_vectors().take(np.array(tokens, int), 0))
 
 
 def slot(name: str) -> int:
@@ -76,10 +99,9 @@ def weight(word: str) -> float:
 
     The commonest words of many languages are one early token each, and training left empty words short vectors.
     """
-    tokens = _tokens(word.lower())
-    rarity = sum(math.log(max(token, 280) / 256) for token in tokens) / 5
-    vector = _model()[1][tokens[0]] if len(tokens) == 1 else np.add.reduce(_model()[1].take(tokens, 0))
-    return min(rarity, 1.0) * min(math.sqrt(vector @ vector) / 20, 1.0) * (0.3 if word.isdigit() else 1.0)
+    tokens, (rarities, squares) = _tokens(word.lower()), _token_facts()
+    rarity, length = sum([rarities[t] for t in tokens]), math.sqrt(sum([squares[t] for t in tokens]))
+    return min(rarity / 5, 1.0) * min(length / 20, 1.0) * (0.3 if word.isdigit() else 1.0)
 
 
 def wording(words: Sequence[str]) -> tuple[Slots, Floats]:
@@ -88,8 +110,3 @@ def wording(words: Sequence[str]) -> tuple[Slots, Floats]:
     slots, first, back = np.unique(np.fromiter(map(term, counts), int), return_index=True, return_inverse=True)
     frequencies = np.bincount(back, np.fromiter(counts.values(), float), len(slots))
     return slots, unit((1 + np.log(frequencies)) * np.fromiter(map(weight, counts), float)[first])
-
-
-def flatten(lists: Sequence[Sequence[int]]) -> tuple[Slots, Slots]:
-    """Return all the numbers in one array, and for each the list that it came from."""
-    return np.fromiter(chain.from_iterable(lists), int), np.repeat(np.arange(len(lists)), list(map(len, lists)))

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from urllib.parse import unquote
 
 # Whatever is no space, punctuation or symbol. `\w` would cut Hindi or Tamil words at each vowel sign.
@@ -22,6 +23,11 @@ def stem(word: str) -> str:
     """Return what a word's forms have in common, by a rule that knows no language. Numbers keep only their shape."""
     word = word.casefold()
     return _DIGITS.sub("0", (word.removesuffix("s") if len(word) > 3 else word)[:STEM_LENGTH])
+
+
+def link_names(urls: Iterable[str]) -> str:
+    """Return the URLs' names, one a line. A saved page does not say where it stood, so the rest may be unknown."""
+    return "\n".join(sorted({" ".join(words(url_parts(url)[2])) for url in urls} - {""}))
 
 
 def url_parts(url: str) -> tuple[str, list[str], str]:

@@ -10,7 +10,7 @@ from xxhash import xxh3_64_hexdigest
 
 from crawlproj.errors import UserError, one_line
 from crawlproj.focus.clues import Example
-from crawlproj.focus.words import words
+from crawlproj.focus.words import link_names, words
 from crawlproj.formats.seeds import read_urls
 from crawlproj.parsing.html import Document, TooDeepError
 from crawlproj.parsing.maintext import main_text
@@ -63,13 +63,13 @@ def example_from(url: str, body: bytes, content_type: str | None, html: bool) ->
         return None
     try:
         if html or _MARKUP.match(document.markup):
-            title, text = document.title or "", main_text(document)
+            title, text, links = document.title or "", main_text(document), link_names(list(document.links())[:2_000])
         else:
-            title, text = "", "\n".join(filter(None, map(str.strip, document.markup.splitlines())))
+            title, text, links = "", "\n".join(filter(None, map(str.strip, document.markup.splitlines()))), ""
     except TooDeepError:
         return None
     text = storable(text[:LONGEST_TEXT]) or ""
-    return Example(storable(title) or "", text) if words(text) else None
+    return Example(storable(title) or "", text, links) if words(text) else None
 
 
 def _files(folder: Path) -> list[Path]:

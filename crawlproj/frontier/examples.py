@@ -26,7 +26,7 @@ async def settle_examples(frontier: Frontier, given: dict[str, Examples | None])
                 f"The crawl {frontier.crawl.name!r} was made with other {name}: "
                 "leave that argument out, or choose another name with -a crawl=NAME."
             )
-    return [[Example(*pair) for pair in pairs] for pairs in (stored.examples, stored.negatives)]
+    return [[Example(*fields) for fields in group] for group in (stored.examples, stored.negatives)]
 
 
 async def _gather(frontier: Frontier, examples: Examples | None) -> list[Example]:

@@ -79,3 +79,11 @@ def store_topic(database: Database, crawl_id: int, sources: Any, examples: Any, 
     values = [crawl_id, *map(as_json, (sources, examples, negatives))]
     database.run("insert into store.topics values (%s, %s, %s, %s) on conflict do nothing", values)
     return stored_topic(database, crawl_id)
+
+
+def given_up(database: Database, _: int, ids: list[int], but_for: str) -> list[int]:
+    """Return those of the URLs that are skipped, for any reason but that one, or whose site is set aside."""
+    query = """
+        select u.id from store.urls u left join store.sites s on s.id = u.site_id
+        where u.id = any(%s::bigint[]) and (u.outcome not in ('pending', 'fetched', %s) or s.set_aside is not null)"""
+    return [row.id for row in database.rows(query, [ids, but_for])]

@@ -4,7 +4,7 @@
 create table store.topics (
     crawl_id integer primary key,
     sources jsonb not null,  -- tells whether a later run names the same examples
-    examples jsonb not null,  -- pairs of title and text
+    examples jsonb not null,  -- each a focus.clues.Example
     negatives jsonb not null
 );
 

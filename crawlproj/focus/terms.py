@@ -1,0 +1,64 @@
+"""The terms of a lead, whose worth the `evidence` method learns: words by where they stand, and places in the web."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from crawlproj.focus.clues import Clue
+from crawlproj.focus.vectors import Slots, slot, term
+from crawlproj.focus.words import url_parts, words
+
+# For each kind of term, how far one of them may be expected to move the log odds.
+WORD_SPREADS = {
+    "URL": 0.3,
+    "anchor": 0.3,
+    "before the link": 0.5,
+    "after the link": 0.3,
+    "near the link": 0.1,
+    "heading": 0.15,
+}
+SPREADS = WORD_SPREADS | {"folder": 0.4, "shape": 0.5, "source": 0.3}
+ROOM = 2**17  # slots for each kind
+_LETTERS, _DIGITS = re.compile(r"[^\W\d_]+"), re.compile(r"\d+")
+
+Terms = tuple[Sequence[str], ...]  # for each kind in SPREADS
+
+
+def url_terms(url: str) -> Terms:
+    host, folders, name = url_parts(url)
+    places = ["/".join([host, *folders[:depth]]) for depth in range(min(len(folders), 4) + 1)]
+    pattern = _DIGITS.sub("0", _LETTERS.sub("a", url.split("/", 3)[3][:200]))
+    return words(name)[:12], (), (), (), (), (), places, [f"/{pattern}", f"{len(folders)} {url[-1] == '/'}"], ()
+
+
+def clue_terms(clue: Clue) -> Terms:
+    anchor, before, after, source = clue.anchor.split(), clue.before.split(), clue.after.split(), clue.source
+    parts = [source, f"{source} {clue.heading}"]
+    return (), anchor, before[-2:], after[:2], before[:-2] + after[2:], clue.heading.split(), (), [shape(anchor)], parts
+
+
+def shape(name: Sequence[str]) -> str:
+    """Return, for example, "AA" for a person's name and "A0" for a course's code."""
+    return "".join(["0" if word[-1].isdigit() else "A" if word[0].isupper() else "a" for word in name[:4]])
+
+
+def hashed(many: Sequence[Terms]) -> list[bytes]:
+    """Return the slots of each one's terms, packed, since bytes are far quicker to join than small arrays."""
+    numbers: list[int] = []
+    for terms in many:
+        for names in terms[: len(WORD_SPREADS)]:
+            numbers += map(term, names)
+        for names in terms[len(WORD_SPREADS) :]:
+            numbers += map(slot, names)
+    counts = np.array([len(names) for terms in many for names in terms])
+    kinds = np.repeat(np.arange(len(counts)) % len(SPREADS), counts)
+    packed = (np.array(numbers) % ROOM + kinds * ROOM).astype(np.int32).tobytes()
+    ends = (4 * np.cumsum(counts)[len(SPREADS) - 1 :: len(SPREADS)]).tolist()
+    return [packed[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+
+
+def unpacked(packs: Sequence[bytes]) -> tuple[Slots, Slots]:
+    """Return the slots in all the packs, none of which is empty, and where each pack starts."""
+    sizes = np.fromiter(map(len, packs), int, len(packs)) // 4
+    return np.frombuffer(b"".join(packs), np.int32), np.cumsum(sizes) - sizes

@@ -1,0 +1,73 @@
+"""A file that says which pages are relevant: a list of those that are, or a table of URLs and labels."""
+
+import re
+from pathlib import Path
+
+from crawlproj.errors import UserError
+from crawlproj.formats.spreadsheets import DELIMITERS, read_lines, split_cells
+from crawlproj.parsing.urls import normalise
+
+_WORDS = dict.fromkeys(("yes", "y", "true", "t", "x", "relevant"), True)
+_WORDS |= dict.fromkeys(("no", "n", "false", "f", "", "irrelevant", "not relevant"), False)
+_SHARE = re.compile(r"0*(?:[01]|0?[.,]\d+|1[.,]0*)")
+_URL = re.compile(r"https?://", re.IGNORECASE)
+_HEADING = re.compile(r"label|relevan|topic", re.IGNORECASE)
+
+Rows = list[tuple[int, list[str]]]
+
+
+def read_labels(path: Path) -> set[str]:
+    """Return the URLs that are labelled relevant."""
+    header, rows = _table(path)
+    width = max(len(cells) for _, cells in rows)
+    rows = [(number, cells + [""] * (width - len(cells))) for number, cells in rows]
+    urls = next(column for column, cell in enumerate(rows[0][1]) if _URL.match(cell))
+    others = [column for column in range(width) if column != urls and any(cells[column] for _, cells in rows)]
+    column = _label_column(path, header, rows, others) if others else None
+    labels: dict[str, bool] = {}
+    for number, cells in rows:
+        url = normalise(cells[urls]) if _URL.match(cells[urls]) else None
+        label = True if column is None else _label(cells[column])
+        if url is None:
+            raise UserError(f"Line {number} of {path} has no URL: write it in full, with http:// or https://.")
+        if label is None:
+            raise UserError(f"The label on line {number} of {path} is not understood: write 1 or 0, or yes or no.")
+        if labels.setdefault(url, label) != label:
+            raise UserError(f"Line {number} of {path} gives {url} a second, different label: keep one.")
+    if not any(labels.values()):
+        raise UserError(f"{path} labels no page as relevant: give those that are the label 1.")
+    return {url for url, label in labels.items() if label}
+
+
+def _table(path: Path) -> tuple[list[str], Rows]:
+    """Return the header, if any, and the rows below it."""
+    lines = read_lines(path)
+    splits = [split_cells(lines, delimiter) for delimiter in DELIMITERS]
+    splits.append([(number, line.split()) for number, line in lines])
+    # A comma may be part of a URL, so a delimiter counts only if it splits most of the rows that have one.
+    listed = sum(bool(_URL.search(line)) for _, line in lines)
+    rows = max(splits, key=_split_rows)
+    if 2 * _split_rows(rows) <= listed:
+        rows = [(number, [line.strip().strip('"')]) for number, line in lines]
+    first = next((n for n, (_, cells) in enumerate(rows) if any(map(_URL.match, cells))), None)
+    if first is None:
+        raise UserError(f"{path} holds no URL: list the relevant pages, each starting with http:// or https://.")
+    header = rows[first - 1][1] if first else []
+    return header, [row for row in rows[first:] if row[1] != header]
+
+
+def _split_rows(rows: Rows) -> int:
+    return sum(len(cells) > 1 and any(map(_URL.match, cells)) for _, cells in rows)
+
+
+def _label_column(path: Path, header: list[str], rows: Rows, others: list[int]) -> int:
+    named = [column for column in others if column < len(header) and _HEADING.search(header[column])]
+    fitting = [column for column in others if all(_label(cells[column]) is not None for _, cells in rows)]
+    for columns in (named, fitting, others):
+        if len(columns) == 1:
+            return columns[0]
+    raise UserError(f"It is unclear which column of {path} holds the labels: head that one `label`.")
+
+
+def _label(cell: str) -> bool | None:
+    return float(cell.replace(",", ".")) >= 0.5 if _SHARE.fullmatch(cell) else _WORDS.get(cell.lower())

@@ -18,7 +18,7 @@ from crawlproj.focus.evidence import MEASURES, Evidence
 from crawlproj.focus.trial import Trial
 
 SHORTLIST, MOMENTS, DETOUR, RIDGE = 150, 12, 0.3, 30
-HEAD = '''"""What the `evidence` method believes before it has learnt anything. benchmarks/focus_fit.py writes this file."""
+HEAD = '''"""What `evidence` believes before it has learnt anything. benchmarks/focus_fit.py writes this file."""
 
 # For each measure: its weight in log odds, its mean among the leads that get chosen, and its standard deviation.
 PRIOR = {
@@ -48,13 +48,19 @@ def fit(measures, worth):
     spreads, stakes = measures.std((0, 1)), np.minimum(worth.sum(1, keepdims=True), 3) / 3
     rows, shares = (measures - measures.mean(1, keepdims=True)) / spreads, worth / worth.sum(1, keepdims=True)
     flat, weights = rows.reshape(-1, len(spreads)), np.zeros(len(spreads))
+    penalty = RIDGE * np.eye(len(weights))
+    # On the encyclopedia a URL and its anchors say the same. Other webs may offer only one, so they weigh alike.
+    for number, name in enumerate(MEASURES):
+        if name.startswith("anchors"):
+            pair = [number, MEASURES.index(name.replace("anchors", "URL"))]
+            penalty[np.ix_(pair, pair)] += 1e5 * np.array([[1, -1], [-1, 1]])
     for step in (0.6, 0.6, 1, 1, 1, 1, 1):
         chances = np.exp(rows @ weights)
         chances /= chances.sum(1, keepdims=True)
         means = np.einsum("ij,ijk->ik", chances, rows)
         curvature = (flat.T * (chances * stakes).ravel()) @ flat - means.T @ (means * stakes)
-        slope = flat.T @ ((shares - chances) * stakes).ravel() - RIDGE * weights
-        weights += step * np.linalg.solve(curvature + RIDGE * np.eye(len(weights)), slope)
+        slope = flat.T @ ((shares - chances) * stakes).ravel() - penalty @ weights
+        weights += step * np.linalg.solve(curvature + penalty, slope)
     return np.column_stack([weights / spreads, measures[:, :3].mean((0, 1)), spreads])
 
 
@@ -68,5 +74,5 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
     web = parse(encyclopedia(folder))
-    tasks = [task for seed in range(3) for task in fitting_tasks(folder, web, seed)] + campus_tasks(range(100, 103))
+    tasks = [task for seed in range(2) for task in fitting_tasks(folder, web, seed)] + campus_tasks(range(100, 104))
     write(fit(*map(np.array, zip(*(moment for task in tasks for moment in moments(task)), strict=True))))

@@ -103,9 +103,7 @@ def _check(opts: argparse.Namespace, files: list[Path]) -> None:
 def _show(errands: "Errands", labels: set[str] | None, targets: list[str], files: list[Path]) -> None:
     comparison, spider = errands.comparison, errands.spider
     if not any(comparison.runs.values()):
-        cause = (
-            "used up every link: lower --warm-up, or add seeds" if errands.finished else "was cut short: run it again"
-        )
+        cause = "used up every link: lower --warm-up" if errands.finished else "was cut short: run it again"
         raise UserError(f"There is nothing to compare, since the warm-up {cause}.")
     finds, find = (errands.finds, spider.find) if labels is None else (labels, "relevant")
     pages = {name: [sight.url for sight in comparison.pages(name)] for name in comparison.runs}

@@ -24,8 +24,6 @@ DOUBT = 0.08  # in the prior: of each weight, in log odds for a typical change o
 SHARED_DOUBT = 0.3  # and of all that rest on one kind of evidence, as a share of them
 DRIFT = 0.002  # with each page, so much of that doubt returns
 LEVEL_DRIFT = 0.02  # and this much variance is added to the constant, since a frontier grows richer and poorer
-CURIOSITY = 0.0
-SHARP = 1.0
 
 
 class Evidence(Method):
@@ -46,7 +44,7 @@ class Evidence(Method):
     def measure(self, leads: Sequence[Lead]) -> tuple[list[Signs], Floats, Floats]:
         """Return the leads' memos, a row of MEASURES for each, and the meaning of each one's names."""
         memos, signs, names = self._reader.read(leads)
-        return memos, np.hstack([signs, self._outcomes.measure([memo.neighbours for memo in memos], names)]), names
+        return memos, np.hstack([signs, self._outcomes.measure([memo.company for memo in memos], names)]), names
 
     def rank(self, leads: Sequence[Lead]) -> Sequence[float]:
         memos, rows, _ = self.measure(leads)
@@ -54,9 +52,6 @@ class Evidence(Method):
         of_url, of_clues = np.add.reduceat(self._term_weights.take(slots), starts).reshape(-1, 2).T
         odds = (rows - self._centres) @ self._weights[:-1] + self._weights[-1]
         # Many links weigh more than one, but not in proportion: they tend to say the same.
-        if CURIOSITY:
-            a, b = np.add.reduceat(self._term_variances.take(slots), starts).reshape(-1, 2).T
-            odds += CURIOSITY * np.sqrt(a + b / [memo.clues for memo in memos])
         promises: list[float] = logistic(odds + of_url + of_clues / np.sqrt([memo.clues for memo in memos])).tolist()
         return promises
 
@@ -70,7 +65,7 @@ class Evidence(Method):
         pull, term_pull = self._covariance @ row, self._term_variances[slots] * values
         chance = float(logistic(self._weights @ row + self._term_weights[slots] @ values))
         curvature = max(chance * (1 - chance), 0.1)
-        step = SHARP / (1 + SHARP * curvature * (row @ pull + term_pull @ values))
+        step = 1 / (1 + curvature * (row @ pull + term_pull @ values))
         self._weights += step * (label - chance) * pull
         self._term_weights[slots] += step * (label - chance) * term_pull
         self._covariance -= np.outer(step * curvature * pull, pull)
@@ -78,7 +73,7 @@ class Evidence(Method):
         self._covariance[-1, -1] += LEVEL_DRIFT
         self._term_variances[slots] -= step * curvature * term_pull**2
 
-        self._outcomes.add(lead.url, name, label)
+        self._outcomes.add(lead, name, relevance)
         self._name_terms(lead)
 
     def words(self) -> list[Word]:

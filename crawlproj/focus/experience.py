@@ -56,7 +56,8 @@ class Experience(Parent):
 
     def words(self) -> list[Word]:
         def mean_weights(slots: Slots) -> Floats:
-            return np.array([self._bayes.weights(slots, cluster) for cluster in range(self.clusters)]).mean(0)  # type: ignore[no-any-return]
+            mean: Floats = np.mean([self._bayes.weights(slots, cluster) for cluster in range(self.clusters)], 0)
+            return mean
 
         return self._glossary.strongest(mean_weights)
 

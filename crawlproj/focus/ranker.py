@@ -1,4 +1,4 @@
-"""Keeps the priorities of waiting URLs in step with a method that learns, at a cost that the frontier's size leaves alone.
+"""Keeps the priorities of waiting URLs in step with a method that learns, at the same cost for any frontier.
 
 It holds the best leads only, and scores a bounded number again after each page: the best, and the rest in turn.
 Of the changes it passes on those that could alter the next choices, and the largest of the others.
@@ -71,9 +71,9 @@ class Ranker:
         self._pass_on(self._score(np.array([self._places[url] for url in touched], int)))
         return touched
 
-    def close(self, url: str) -> Lead | None:
+    def close(self, url: str, for_good: bool = True) -> Lead | None:
         """Learn that a URL waits no longer. Return its lead, if that was held."""
-        self._closed[url] = True
+        self._closed[url] = for_good
         self._changes.pop(url, None)
         return self._remove(url) if url in self._places else None
 
@@ -108,8 +108,9 @@ class Ranker:
 
     def _score(self, places: Slots) -> Slots:
         if len(places):
-            promises = np.array(self.method.rank([self._leads[place] for place in places.tolist()]), float)
-            if promises.shape != places.shape or not ((promises >= 0) & (promises <= 1)).all():
+            promises = np.array(self.method.rank([self._leads[place] for place in places.tolist()]))
+            numbers = promises.shape == places.shape and promises.dtype.kind in "bif"
+            if not (numbers and ((promises >= 0) & (promises <= 1)).all()):
                 name = type(self.method).__name__
                 raise UserError(f"The method {name} gave no usable ranks: return a number from 0 to 1 for each lead.")
             self._scores[0, places], self._scores[2, places] = promises, self._lessons

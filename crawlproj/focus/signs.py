@@ -1,13 +1,14 @@
 """What the `evidence` method sees in a lead before anything is learnt: how its names and links fit the topic."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from crawlproj.focus.clues import NEIGHBOURS, Clue, Lead
-from crawlproj.focus.outcomes import KEYS
+from crawlproj.focus.clues import Clue, Lead
+from crawlproj.focus.outcomes import company
 from crawlproj.focus.terms import clue_terms, hashed, shape, url_terms
 from crawlproj.focus.topic import Topic
 from crawlproj.focus.vectors import (
@@ -35,6 +36,7 @@ _PEAKS = ("context: best", "parents: best title")
 SIGNS = (*_OF_A_URL, *_MEANS, *_SUMS, *_PEAKS)
 _MEANS_AT, _SUMS_AT, _PEAKS_AT = (SIGNS.index(group[0]) for group in (_MEANS, _SUMS, _PEAKS))
 WIDTH = len(SIGNS) + DIMENSIONS
+_DIGIT = re.compile(r"\d")
 
 
 @dataclass(slots=True)
@@ -44,7 +46,7 @@ class Signs:
     totals: bytes  # SIGNS as added up so far, then the meaning of the URL's name and the anchors
     url_terms: bytes
     clue_terms: bytes = b""
-    neighbours: bytes = b""
+    company: bytes = b""
     clues: int = 0
 
 
@@ -88,12 +90,11 @@ class SignReader:
             peaks = np.maximum(totals[:, _PEAKS_AT : len(SIGNS)], added[:, _PEAKS_AT : len(SIGNS)])
             totals += added
             totals[:, _PEAKS_AT : len(SIGNS)] = peaks
-            around = (np.array([clue.neighbours or [0] * 2 * NEIGHBOURS for clue in clues]) % KEYS).astype(np.int32)
             terms = hashed(list(map(clue_terms, clues)))
-            for memo, total, packed, neighbours in zip(memos, totals, terms, around, strict=True):
+            for memo, total, packed, keys in zip(memos, totals, terms, company(clues), strict=True):
                 memo.totals = total.tobytes()
                 memo.clue_terms += packed
-                memo.neighbours += neighbours.tobytes()
+                memo.company += keys
                 memo.clues += 1
             leads = [lead for lead in leads if lead.memo.clues < len(lead.clues)]
 
@@ -121,12 +122,13 @@ class SignReader:
         owners, weights = np.repeat(np.arange(len(names)), counts), np.fromiter(map(weight, every), float)
         rarity = np.bincount(owners, weights, len(names)) + 0.1
         described = self._topic.described_terms[np.fromiter(map(term, every), int)]
+        pieces = np.bincount(tokens[1], minlength=len(names)) / np.maximum(counts, 1)  # a rare word takes several
         titled = self._shapes.total() or 1
         columns = [
             *(meanings @ self._directions).T,
             np.bincount(owners, weights * described, len(names)) / rarity,
             np.minimum(rarity, 3),
-            np.minimum(np.bincount(tokens[1], minlength=len(names)) / np.maximum(counts, 1), 4),
+            np.where([bool(_DIGIT.search(name)) for name in names], 1, np.minimum(pieces, 4)),
             counts == 1,
             [self._shapes.get(shape(name), 0) / titled for name in split],
         ]

@@ -11,14 +11,14 @@ from crawlproj.focus.words import url_parts, words
 
 # For each kind of term, how far one of them may be expected to move the log odds.
 WORD_SPREADS = {
-    "URL": 0.3,
-    "anchor": 0.3,
-    "before the link": 0.5,
-    "after the link": 0.3,
-    "near the link": 0.1,
-    "heading": 0.15,
+    "URL": 0.2,
+    "anchor": 0.25,
+    "before the link": 0.3,
+    "after the link": 0.2,
+    "near the link": 0.08,
+    "heading": 0.1,
 }
-SPREADS = WORD_SPREADS | {"folder": 0.4, "shape": 0.5, "source": 0.3}
+SPREADS = WORD_SPREADS | {"folder": 0.3, "shape": 0.4, "source": 0.25}
 ROOM = 2**17  # slots for each kind
 _LETTERS, _DIGITS = re.compile(r"[^\W\d_]+"), re.compile(r"\d+")
 

@@ -3,6 +3,7 @@
 Its verdict depends on the text and the topic alone, so it is the same in every crawl and on every worker.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,7 +15,7 @@ from crawlproj.focus.words import words
 
 OPENING, GLIMPSES, GLIMPSE = 3_000, 4, 400  # of a long text, so many characters are read: its start, and a sample
 HALFWAY, STEEPNESS = 0.82, 7  # a page this close to the topic, where an example is 1, has relevance 0.5
-AGAINST = 0.5  # how much of the negative examples is taken off the topic
+CLEAR_MARGIN = 0.04
 # The similarities of a typical relevant page, in wording and in meaning, where too few examples are given to tell.
 TYPICAL_OF_DESCRIPTION, TYPICAL_OF_EXAMPLE = (0.10, 0.36), (0.20, 0.50)
 
@@ -43,7 +44,8 @@ class Topic:
             for group in (self.examples, negatives)
         )
         self.described_terms, self.described_meaning = _total([self._described])
-        (terms, meaning), self._against = _total(good), tuple(map(unit, _total(bad)))
+        terms, meaning = _total(good)
+        self._against = tuple(map(unit, _total(bad))) if bad else None
         self.terms, self.meaning = self._blend(terms, meaning)
         self.titles = embed([" ".join(words(example.title)[:12]) for example in self.examples])
 
@@ -55,14 +57,20 @@ class Topic:
 
     def relevance(self, title: str | None, text: str) -> float:
         """Return from 0 to 1 how well a page fits. It must be near the topic both in wording and in meaning."""
-        worded, meant = _Profile.of(f"{title or ''} {text}").likeness(self.terms, self.meaning) / self._typical
+        profile = _Profile.of(f"{title or ''} {text}")
+        likeness = profile.likeness(self.terms, self.meaning)
+        worded, meant = likeness / self._typical
         closeness = min(0.1 + 0.9 * max(worded, 0.0), 2.0) ** 0.45 * min(max(meant, 0.0), 1.3) ** 0.55
-        return float(closeness**STEEPNESS / (closeness**STEEPNESS + HALFWAY**STEEPNESS))
+        relevance = float(closeness**STEEPNESS / (closeness**STEEPNESS + HALFWAY**STEEPNESS))
+        if self._against:
+            # It must also be nearer the topic than the negatives. No page is as near a description as it is to a page.
+            handicap = 0 if self.examples else sum(TYPICAL_OF_EXAMPLE) - sum(TYPICAL_OF_DESCRIPTION)
+            margin = sum(likeness) + handicap - sum(profile.likeness(*self._against))
+            relevance /= 1 + math.exp(-margin / CLEAR_MARGIN)
+        return relevance
 
     def _blend(self, terms: Floats, meaning: Floats) -> tuple[Floats, Floats]:
-        terms = unit(unit(terms) + 0.4 * self.described_terms) - AGAINST * self._against[0]
-        meaning = unit(unit(meaning) + 0.5 * self.described_meaning) - AGAINST * self._against[1]
-        return unit(terms), unit(meaning)
+        return unit(unit(terms) + 0.4 * self.described_terms), unit(unit(meaning) + 0.5 * self.described_meaning)
 
 
 def _total(profiles: Sequence[_Profile]) -> tuple[Floats, Floats]:

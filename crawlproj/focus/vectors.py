@@ -4,6 +4,7 @@ The embeddings are WordLlama's, read from its wheel. Importing that package woul
 """
 
 import math
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache, lru_cache
@@ -14,6 +15,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
+from threadpoolctl import threadpool_limits
 from tokenizers import CompiledTokenizer, Tokenizer
 
 from crawlproj.focus.words import stem
@@ -28,6 +30,7 @@ _AT_ONCE = 96
 
 @cache
 def _model() -> tuple[CompiledTokenizer, Floats]:
+    threadpool_limits(1, "blas")  # on matrices this small, more threads only burn the other cores
     locate = distribution("wordllama").locate_file
     tokenizer = Tokenizer.from_file(str(locate("wordllama/tokenizers/l2_supercat_tokenizer_config.json")))
     table = load_file(str(locate(f"wordllama/weights/l2_supercat_{DIMENSIONS}.safetensors")))["embedding.weight"]
@@ -100,6 +103,9 @@ def weight(word: str) -> float:
     The commonest words of many languages are one early token each, and training left empty words short vectors.
     """
     tokens, (rarities, squares) = _tokens(word.lower()), _token_facts()
+    if len(tokens) >= len(word) and not word.isascii():
+        # The tokenizer can only spell this script, so go by the rule that common words are short.
+        return min((len(unicodedata.normalize("NFD", word)) - 1) / 5, 1.0) ** 2
     rarity, length = sum([rarities[t] for t in tokens]), math.sqrt(sum([squares[t] for t in tokens]))
     return min(rarity / 5, 1.0) * min(length / 20, 1.0) * (0.3 if word.isdigit() else 1.0)
 

@@ -10,6 +10,7 @@ from scrapy.exceptions import DontCloseSpider
 
 from crawlproj.focus.clues import Sight
 from crawlproj.focus.comparison import Comparison
+from crawlproj.focus.method import Method
 from crawlproj.frontier.frontier import Frontier
 from crawlproj.frontier.guide import Guide
 from crawlproj.items import Page, Skip, Target
@@ -35,7 +36,9 @@ class Errands(Guide):
         self._frontier = frontier
         self.spider.crawler.signals.connect(self._hold_open, signals.spider_idle)
         await self.spider.prepare(frontier)
-        frontier.spawn(self._compare())
+        make = self.spider.make_method
+        methods = {name: make(name) for name in self._methods}
+        frontier.spawn(self._compare(make(self.spider.warm_up_method), methods))
 
     def see(self, target: Target, page: Page) -> None:
         sight = self.spider.sight_of(page)
@@ -54,11 +57,9 @@ class Errands(Guide):
                 if url := self._asked.pop(url_id, None):
                     self._answer(url, None)
 
-    async def _compare(self) -> None:
-        make = self.spider.make_method
-        methods = {name: make(name) for name in self._methods}
+    async def _compare(self, first: Method, methods: dict[str, Method]) -> None:
         try:
-            await self.comparison.run(self.spider.seeds, make(self.spider.warm_up_method), methods, self._look)
+            await self.comparison.run(self.spider.seeds, first, methods, self._look)
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
         self.finished = True

@@ -99,7 +99,7 @@ class Learner(Guide):
         rows = await self._ledger.call(news_of, {self._id(url): self._ranker.clues_held(url) for url in urls})
         for row in rows:
             if not row.clues:
-                self._ranker.close(row.url)
+                self._ranker.close(row.url, for_good=row.done)
         self._ranker.add({row.url: [Clue(*clue) for clue in row.clues] for row in rows if row.clues})
 
     def _id(self, url: str) -> int:

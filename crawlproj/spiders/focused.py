@@ -34,7 +34,7 @@ class FocusedSpider(GraphSpider):
         raise NotImplementedError
 
     def score(self, page: Page, document: Document) -> float:
-        """Return from 0 to 1 how much the page is wanted, which is what methods learn to foresee. It may edit the page."""
+        """Return from 0 to 1 how much the page is wanted, which methods learn to foresee. It may edit the page."""
         raise NotImplementedError
 
     def legacy(self, page: Page, score: float) -> float:

@@ -105,7 +105,8 @@ _OFFER = f"""
 
 # Seeds keep their place. The `||` stops the planner from reading every pending URL through an index on outcome.
 _PRIORITIES = """
-    update store.urls u set priority = n.priority from unnest(%(ids)s::bigint[], %(priorities)s::real[]) n (id, priority)
+    update store.urls u set priority = n.priority
+    from unnest(%(ids)s::bigint[], %(priorities)s::real[]) n (id, priority)
     where u.id = n.id and u.outcome || '' = 'pending' and u.depth > 0 and u.priority <> n.priority"""
 
 # A redirect that only wanted a cookie was never the page's true state, so it leaves no history.

@@ -27,14 +27,16 @@ _ITS_CLUES = """(
 _NEW_LESSONS = f"""
     select l.number, u.url, l.relevance, c.clues
     from (
-        select * from store.lessons where crawl_id = %(crawl)s and number > %(after)s order by number desc limit %(most)s
+        select * from store.lessons where crawl_id = %(crawl)s and number > %(after)s
+        order by number desc limit %(most)s
     ) l join store.urls u on u.id = l.id
     left join lateral (select * from {_ITS_CLUES} where l.learner is distinct from %(learner)s) c on true
     order by l.number"""
 _NEWS_OF = f"""
-    select u.url, case when {_MAY_BE_FETCHED} then c.clues end as clues
-    from unnest(%(ids)s::bigint[], %(held)s::integer[]) n (id, held) join store.urls u on u.id = n.id, lateral {_ITS_CLUES}
-    where c.count > n.held or not {_MAY_BE_FETCHED}"""
+    select u.url, case when u.outcome = 'pending' then c.clues end as clues, not {_MAY_BE_FETCHED} as done
+    from unnest(%(ids)s::bigint[], %(held)s::integer[]) n (id, held)
+    join store.urls u on u.id = n.id, lateral {_ITS_CLUES}
+    where c.count > n.held or u.outcome <> 'pending'"""
 _NEXT_IN_TURN = """
     select c.id, u.url, u.outcome = 'pending' as pending from (
         select distinct id from store.clues where crawl_id = %s and id > %s order by id limit %s
@@ -54,7 +56,7 @@ def lessons_after(database: Database, crawl_id: int, after: int, most: int, lear
 
 
 def news_of(database: Database, crawl_id: int, held: dict[int, int]) -> list[Any]:
-    """Given how many clues to each URL are held, return the URLs with more, and with no `clues` those that are done."""
+    """Given how many clues to each URL are held, return the URLs with more, and with no `clues` those not pending."""
     return database.rows(_NEWS_OF, {"crawl": crawl_id, "ids": list(held), "held": list(held.values())})
 
 

@@ -1,0 +1,68 @@
+"""Measure the harvest of every method, and what a page costs, on webs held in memory.
+
+    python benchmarks/focus.py ENCYCLOPEDIA_FOLDER harvest [METHOD...]
+    python benchmarks/focus.py ENCYCLOPEDIA_FOLDER cost
+
+The folder holds Wikispeedia as pages.tar.xz, labels.tsv (path and subject) and topics.jsonl.
+"""
+
+import argparse
+import gc
+import time
+from pathlib import Path
+from statistics import fmean
+
+from focus_webs import HTML, campus_tasks, encyclopedia, held_out_tasks, parse
+
+from crawlproj.focus.catalogue import OURS, find_method
+from crawlproj.focus.clues import Sight, read_clues
+from crawlproj.focus.experience import Experience
+from crawlproj.focus.trial import Trial
+from crawlproj.parsing.maintext import main_text
+from crawlproj.parsing.pages import PageReader
+
+UNCLUSTERED = "experience, one cluster"
+
+
+class Unclustered(Experience):
+    clusters = 1
+
+
+def harvest(folder: Path, web, names: list[str]) -> None:
+    groups = {kind: held_out_tasks(folder, web, kind) for kind in ("broad", "narrow")}
+    groups["campus"] = campus_tasks(range(10, 16))
+    print("method", *groups, sep="\t")
+    for name in names or [*OURS, UNCLUSTERED]:
+        method = Unclustered if name == UNCLUSTERED else find_method(name)
+        means = [fmean(task.harvest(method) for task in tasks) for tasks in groups.values()]
+        print(name, *(f"{mean:.3f}" for mean in means), sep="\t", flush=True)
+
+
+def cost(folder: Path, web, pages: dict[str, bytes], budget: int = 1_000) -> None:
+    """CPU from the parsed page to the next choice: main text, judge, clues, learning and ranking."""
+    task = held_out_tasks(folder, web, "broad")[0]
+    topic = task.topic()
+    trial, seconds = Trial(find_method("evidence")(topic), task.seeds), 0.0
+    for _ in range(budget):
+        url = trial.choose()
+        page, document = PageReader().read(url, 200, HTML, pages[url])
+        began = time.process_time()
+        relevance = topic.relevance(page.title, main_text(document))
+        trial.see(Sight(url, relevance, read_clues(page, document, relevance)))
+        seconds += time.process_time() - began
+    print(f"{seconds / budget * 1000:.1f} ms of CPU a page")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("what", choices=["harvest", "cost"])
+    parser.add_argument("methods", nargs="*")
+    options = parser.parse_args()
+    pages = encyclopedia(options.folder)
+    web = parse(pages)
+    gc.freeze()
+    if options.what == "harvest":
+        harvest(options.folder, web, options.methods)
+    else:
+        cost(options.folder, web, pages)

@@ -14,13 +14,13 @@ import numpy as np
 from focus_webs import Task, campus_tasks, encyclopedia, fitting_tasks, parse
 
 from crawlproj.focus import prior
-from crawlproj.focus.evidence import MEASURES, Evidence
+from crawlproj.focus.evidence import FACTORS, MEASURES, PAIRS, Evidence, factors
 from crawlproj.focus.trial import Trial
 
-SHORTLIST, MOMENTS, DETOUR, RIDGE = 150, 12, 0.3, 30
+SHORTLIST, MOMENTS, DETOUR, RIDGE = 150, 12, 0.5, 20
 HEAD = '''"""What `evidence` believes before it has learnt anything. benchmarks/focus_fit.py writes this file."""
 
-# For each measure: its weight in log odds, its mean among the leads that get chosen, and its standard deviation.
+# For each factor: its weight in log odds, its mean among the leads that get chosen, and its standard deviation.
 PRIOR = {
 '''
 
@@ -45,6 +45,8 @@ def moments(task: Task):
 
 def fit(measures, worth):
     """Return each measure's weight, centre and spread, by Newton's method."""
+    centres = measures[:, :3].mean((0, 1))
+    measures = factors(measures - centres, measures.std((0, 1)))
     spreads, stakes = measures.std((0, 1)), np.minimum(worth.sum(1, keepdims=True), 3) / 3
     rows, shares = (measures - measures.mean(1, keepdims=True)) / spreads, worth / worth.sum(1, keepdims=True)
     flat, weights = rows.reshape(-1, len(spreads)), np.zeros(len(spreads))
@@ -61,11 +63,11 @@ def fit(measures, worth):
         curvature = (flat.T * (chances * stakes).ravel()) @ flat - means.T @ (means * stakes)
         slope = flat.T @ ((shares - chances) * stakes).ravel() - penalty @ weights
         weights += step * np.linalg.solve(curvature + penalty, slope)
-    return np.column_stack([weights / spreads, measures[:, :3].mean((0, 1)), spreads])
+    return np.column_stack([weights / spreads, np.pad(centres, (0, len(PAIRS))), spreads])
 
 
 def write(fitted) -> None:
-    lines = [f'    "{name}": {tuple(row)},\n' for name, row in zip(MEASURES, fitted.round(3).tolist(), strict=True)]
+    lines = [f'    "{name}": {tuple(row)},\n' for name, row in zip(FACTORS, fitted.round(3).tolist(), strict=True)]
     Path(prior.__file__).write_text(f"{HEAD}{''.join(lines)}}}\n")
 
 

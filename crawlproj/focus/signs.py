@@ -53,7 +53,9 @@ class Signs:
 class SignReader:
     def __init__(self, topic: Topic) -> None:
         self._topic = topic
-        self._directions = np.array([topic.meaning, topic.described_meaning, unit(topic.titles.sum(0))]).T
+        directions = topic.meaning, topic.described_meaning, unit(topic.titles.sum(0))
+        # The whole topic stands in for a description or titles that were not given.
+        self._directions = np.array([one if one.any() else topic.meaning for one in directions]).T
         self._token_likeness = (token_vectors() @ self._directions[:, :2]).T.copy()
         self._linked = Counter(name for example in topic.examples for name in example.links.splitlines())
         self._shapes = Counter(shape(words(example.title)) for example in topic.examples if example.title)
@@ -104,7 +106,7 @@ class SignReader:
         lengths = np.sqrt(np.bincount(owners, token_squares()[tokens], len(clues)) + 100)
         meant, described = (np.bincount(owners, like[tokens], len(clues)) / lengths for like in self._token_likeness)
         titles = list({clue.title: None for clue in clues})
-        fits = dict(zip(titles, (embed(titles) @ self._topic.described_meaning).tolist(), strict=True))
+        fits = dict(zip(titles, (embed(titles) @ self._directions[:, 1]).tolist(), strict=True))
         parent, title, place, among = np.array([(c.relevance, fits[c.title], c.place, c.among) for c in clues]).T
         odds = np.log((parent + 0.001) / (1.05 - parent))
         means = meant, described, parent * meant, parent, odds, title, np.log(among), parent / (1 + place / 5)

@@ -63,9 +63,8 @@ class Topic:
         closeness = min(0.1 + 0.9 * max(worded, 0.0), 2.0) ** 0.45 * min(max(meant, 0.0), 1.3) ** 0.55
         relevance = float(closeness**STEEPNESS / (closeness**STEEPNESS + HALFWAY**STEEPNESS))
         if self._against:
-            # It must also be nearer the topic than the negatives. No page is as near a description as it is to a page.
-            handicap = 0 if self.examples else sum(TYPICAL_OF_EXAMPLE) - sum(TYPICAL_OF_DESCRIPTION)
-            margin = sum(likeness) + handicap - sum(profile.likeness(*self._against))
+            # It must also be nearer the topic than the negatives.
+            margin = sum(likeness) - sum(profile.likeness(*self._against))
             relevance /= 1 + math.exp(-margin / CLEAR_MARGIN)
         return relevance
 

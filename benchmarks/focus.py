@@ -1,7 +1,7 @@
 """Measure the harvest of every method, and what a page costs, on webs held in memory.
 
-    python benchmarks/focus.py ENCYCLOPEDIA_FOLDER harvest [METHOD...]
-    python benchmarks/focus.py ENCYCLOPEDIA_FOLDER cost
+    python -m benchmarks.focus ENCYCLOPEDIA_FOLDER harvest [METHOD...]
+    python -m benchmarks.focus ENCYCLOPEDIA_FOLDER cost
 
 The folder holds Wikispeedia as pages.tar.xz, labels.tsv (path and subject) and topics.jsonl.
 """
@@ -12,8 +12,7 @@ import time
 from pathlib import Path
 from statistics import fmean
 
-from focus_webs import HTML, campus_tasks, encyclopedia, held_out_tasks, parse
-
+from benchmarks.focus_webs import HTML, campus_tasks, encyclopedia, held_out_tasks, parse
 from crawlproj.focus.catalogue import OURS, find_method
 from crawlproj.focus.clues import Sight, read_clues
 from crawlproj.focus.experience import Experience

@@ -1,6 +1,6 @@
 """Fit the weights with which the `evidence` method starts, and write them to crawlproj/focus/prior.py.
 
-    python benchmarks/focus_fit.py ENCYCLOPEDIA_FOLDER
+    python -m benchmarks.focus_fit ENCYCLOPEDIA_FOLDER
 
 It crawls for each fitting topic with the present weights, notes the best leads at a dozen moments, and fits a
 conditional logit: which of them should have been chosen? A lead that is not wanted earns a little for linking to
@@ -11,8 +11,8 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from focus_webs import Task, campus_tasks, encyclopedia, fitting_tasks, parse
 
+from benchmarks.focus_webs import Task, campus_tasks, encyclopedia, fitting_tasks, parse
 from crawlproj.focus import prior
 from crawlproj.focus.evidence import FACTORS, MEASURES, PAIRS, Evidence, factors
 from crawlproj.focus.trial import Trial

@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
 
-from focus_campus import DESCRIPTIONS, campus
-
+from benchmarks.focus_campus import DESCRIPTIONS, campus
 from crawlproj.focus.clues import Clue, Example, Sight, read_clues
 from crawlproj.focus.topic import Topic
 from crawlproj.focus.trial import Trial

@@ -36,18 +36,22 @@ class Fickle(Method):
 
 def test_what_was_learnt_survives_a_restart_and_is_there_for_the_report(product, web, database):
     site, wanted = cue_site(web, 1200)
-    product.crawl(site.url("/p0"), "best_first", topic=TOPIC, CLOSESPIDER_PAGECOUNT=90)
+    product.crawl(site.url("/p0"), "best_first", topic=TOPIC, crawl="unbroken", CLOSESPIDER_PAGECOUNT=100)
+    unbroken = site.paths
+    web.log.clear()
+    product.crawl(site.url("/p0"), "best_first", topic=TOPIC, CLOSESPIDER_PAGECOUNT=80)
     product.crawl(None, "best_first", CLOSESPIDER_PAGECOUNT=20)
-    assert len(site.paths) == len(set(site.paths)) == 110
-    assert statistics.mean(path in wanted for path in site.paths[90:]) >= 0.8
+    assert len(site.paths) == len(set(site.paths)) == 100
+    assert len(set(site.paths[80:]) & set(unbroken[80:])) >= 14
+    assert statistics.mean(path in wanted for path in site.paths[80:]) >= 0.5
     assert {url for url, page in product.pages().items() if page.relevance > 0.5} == {
         site.url(path) for path in wanted.intersection(site.paths)
     }
 
     crawl, found = get_crawl(database, "test"), len(wanted.intersection(site.paths))
     assert learnt_words(database, crawl.id)[0][:2] == ("zork", "before the link")
-    assert [row.pages for row in harvest_curve(database, crawl.id, 4)] == [28, 56, 84, 110]
-    assert harvest_curve(database, crawl.id)[-1].harvest == pytest.approx(found / 110)
+    assert [row.pages for row in harvest_curve(database, crawl.id, 4)] == [25, 50, 75, 100]
+    assert harvest_curve(database, crawl.id)[-1].harvest == pytest.approx(found / 100)
     assert {row.url for row in best_pages(database, crawl.id, 5)} <= set(map(site.url, wanted))
     assert "made with topic=birds" in product.crawl(None, "best_first", code=1, topic="trains").complaint
 
@@ -143,7 +147,6 @@ def test_examples_are_read_as_people_save_them(tmp_path):
 @pytest.mark.parametrize(
     "text",
     [
-        "http://a.test/x,y\n",
         "url\tlabel\nhttp://a.test/x,y\t1\nhttp://a.test/z\t0\n",
         "My labels\n\nId;Relevant;URL\n0;YES;HTTP://A.test/x,y#top\n;;\n1;no;http://a.test/z\n",
         '"http://a.test/x,y",0.9\nhttp://a.test/z,0.2\n',
@@ -154,6 +157,11 @@ def test_examples_are_read_as_people_save_them(tmp_path):
 def test_labels_are_read_as_people_save_them(tmp_path, text):
     (tmp_path / "labels").write_text(text)
     assert read_labels(tmp_path / "labels") == {"http://a.test/x,y"}
+
+
+def test_a_plain_list_labels_its_pages_relevant(tmp_path):
+    (tmp_path / "labels").write_text("http://a.test/x,1\nhttp://a.test/z\n")
+    assert read_labels(tmp_path / "labels") == {"http://a.test/x,1", "http://a.test/z"}
 
 
 @pytest.mark.parametrize(

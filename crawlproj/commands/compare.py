@@ -108,12 +108,13 @@ def _show(errands: "Errands", labels: set[str] | None, targets: list[str], files
     finds, find = (errands.finds, spider.find) if labels is None else (labels, "relevant")
     pages = {name: [sight.url for sight in comparison.pages(name)] for name in comparison.runs}
     harvests = {name: comparison.harvest(name, finds) for name in pages}
+    crawls = {name: [errands.pages[sight.url] for sight in run] for name, run in comparison.runs.items()}
     columns: dict[str, Any] = {
         "pages": {name: len(urls) for name, urls in pages.items()},
         find: {name: len(finds.intersection(urls)) for name, urls in pages.items()},
         "harvest": {name: curve[-1] for name, curve in harvests.items() if curve},
         **({"recall": {name: comparison.recall(name, targets) for name in pages}} if targets else {}),
-        **spider.further_measures({name: [errands.pages[s.url] for s in run] for name, run in comparison.runs.items()}),
+        **spider.further_measures(crawls),
     }
     rows = [[name, *(_cell(column.get(name)) for column in columns.values())] for name in pages]
     print(table([["method", *columns], *rows]))
@@ -121,7 +122,7 @@ def _show(errands: "Errands", labels: set[str] | None, targets: list[str], files
         write_curves(file, {name: list(zip(pages[name], harvests[name], strict=True)) for name in pages}, find)
     notes = [
         *([] if errands.finished else ["The comparison was cut short."]),
-        f"The warm-up took {count(len(comparison.opening), 'request')}, and the whole comparison {len(errands.pages):,}.",
+        f"The warm-up took {count(len(comparison.opening), 'request')}, of {len(errands.pages):,} in all.",
         *(["No page that was fetched is among the labels."] if labels and labels.isdisjoint(errands.pages) else []),
         f"Wrote {', '.join(map(str, files))}.",
     ]

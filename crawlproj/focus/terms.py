@@ -13,8 +13,8 @@ from crawlproj.focus.words import url_parts, words
 WORD_SPREADS = {
     "URL": 0.2,
     "anchor": 0.25,
-    "before the link": 0.3,
-    "after the link": 0.2,
+    "before the link": 0.45,
+    "after the link": 0.35,
     "near the link": 0.08,
     "heading": 0.1,
 }

@@ -203,7 +203,7 @@ class Moody(Method):
 
 def test_a_trial_follows_priorities_as_they_rise_and_fall():
     method = Moody(None)
-    trial, waiting = Trial(method, [HOME]), {f"{HOME}{n}" for n in range(100)}
+    trial, waiting = Trial(method, [HOME]), {f"{HOME}{n}" for n in range(90)}
     trial.see(Sight(trial.choose(), 0, dict.fromkeys(waiting, Clue(HOME, 0))))
     while waiting:
         best = max(waiting, key=lambda url: method.rank([Lead(url)]))

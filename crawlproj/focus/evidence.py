@@ -98,7 +98,8 @@ class Evidence(Method):
         self._term_variances[slots] -= step * curvature * term_pull**2
 
         self._outcomes.add(lead, name, relevance)
-        self._name_terms(lead)
+        if abs(label - chance) > 0.3:  # only a surprise moves a word far enough to be worth showing
+            self._name_terms(lead)
 
     def words(self) -> list[Word]:
         return self._glossary.strongest(self._term_weights.take)

@@ -9,7 +9,7 @@ from crawlproj.focus.vectors import DIMENSIONS, Floats, unit
 
 _KINDS = ("good neighbours", "poor neighbours", "good siblings", "poor siblings", "like names", "names fetched")
 OUTCOMES = tuple(f"outcomes: {kind}" for kind in _KINDS)
-KEYS = 2**21  # URLs are remembered by hash, and a later one takes the place of an earlier
+KEYS = 2**19  # URLs are remembered by hash, and a later one takes the place of an earlier
 NAMES = 128  # the latest so many are remembered
 _NEARNESS = np.array([1 / distance for distance in (*range(NEIGHBOURS, 0, -1), *range(1, NEIGHBOURS + 1))], np.float32)
 _POOL = np.kron(_NEARNESS[:, None], np.eye(2, dtype=np.float32))

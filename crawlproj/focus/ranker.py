@@ -1,6 +1,6 @@
 """Keeps the priorities of waiting URLs in step with a method that learns, at the same cost for any frontier.
 
-It holds the best leads only, and scores a bounded number again after each page: the best, and the rest in turn.
+It holds the best leads only, and scores a bounded number again in each round of pages: the best, and the rest in turn.
 Of the changes it passes on those that could alter the next choices, and the largest of the others.
 """
 
@@ -16,9 +16,10 @@ from crawlproj.recent import Recent
 
 CAPACITY = 20_000
 MOST_CLUES = 24  # of one URL; after that, only a link from a better page than any so far counts
-BEST, IN_TURN = 48, 160  # scored again after each page
-EXACT, LARGEST = 16, 16  # changes passed on after each page
-MOST_EFFORT = 8  # pages' worth of that work at one time
+BEST, IN_TURN = 48, 160  # scored again in each round
+EXACT, LARGEST = 16, 16  # changes passed on in each round
+LONGEST_ROUND = 8  # pages
+MOST_EFFORT = 8  # rounds' worth of that work at one time
 
 
 def width(pages: int) -> int:
@@ -86,10 +87,11 @@ class Ranker:
 
     def changes(self) -> dict[str, float]:
         """Score leads again if there were lessons, and return the promises that the frontier must be told."""
-        effort = min(self._lessons - self._reranked_at, MOST_EFFORT)
-        self._reranked_at = self._lessons
-        if self._learns and effort and self._leads:
-            self._rerank(effort)
+        # One more lesson changes less, the more there have been.
+        rounds = (self._lessons - self._reranked_at) // min(width(self._lessons), LONGEST_ROUND)
+        if self._learns and rounds and self._leads:
+            self._reranked_at = self._lessons
+            self._rerank(min(rounds, MOST_EFFORT))
         changes, self._changes = self._changes, {}
         return changes
 

@@ -20,7 +20,7 @@ from crawlproj.focus.vectors import (
     token_vectors,
     tokenise,
     unit,
-    weight,
+    weights_of,
 )
 from crawlproj.focus.words import words
 
@@ -121,7 +121,7 @@ class SignReader:
         tokens = tokenise(names)
         meanings, split = embed(names, tokens), [name.split() for name in names]
         counts, every = np.array(list(map(len, split))), [word for name in split for word in name]
-        owners, weights = np.repeat(np.arange(len(names)), counts), np.fromiter(map(weight, every), float)
+        owners, weights = np.repeat(np.arange(len(names)), counts), weights_of(every)
         rarity = np.bincount(owners, weights, len(names)) + 0.1
         described = self._topic.described_terms[np.fromiter(map(term, every), int)]
         pieces = np.bincount(tokens[1], minlength=len(names)) / np.maximum(counts, 1)  # a rare word takes several

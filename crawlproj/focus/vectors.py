@@ -3,11 +3,10 @@
 The embeddings are WordLlama's, read from its wheel. Importing that package would set up logging and an HTTP client.
 """
 
-import math
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
-from functools import cache, lru_cache
+from collections.abc import Collection, Sequence
+from functools import cache
 from importlib.metadata import distribution
 from typing import Any
 from zlib import crc32
@@ -25,6 +24,7 @@ Slots = NDArray[np.integer[Any]]
 
 SLOTS = 2**19  # terms are hashed into so many, which bounds every model's size
 DIMENSIONS = 256
+REMEMBERED = 200_000  # words
 _AT_ONCE = 96
 
 
@@ -49,9 +49,8 @@ def token_squares() -> Floats:
 
 
 @cache
-def _token_facts() -> tuple[list[float], list[float]]:
-    ranks = np.maximum(np.arange(len(token_vectors())), 280) / 256  # the tokens below 256 are bytes, not words
-    return np.log(ranks).tolist(), token_squares().tolist()
+def _bar() -> int:
+    return _tokens("|")[0]
 
 
 def _tokens(text: str) -> list[int]:
@@ -67,7 +66,7 @@ def unit(vectors: Floats) -> Floats:
 def tokenise(texts: Sequence[str]) -> tuple[Slots, Slots]:
     """Return the tokens of all the texts, which are words and single spaces, and for each the text that it is from."""
     tokens = np.array(_tokens(" ".join([f"{text} |" if text else "|" for text in texts])), int)
-    bars = tokens == _tokens("|")[0]
+    bars = tokens == _bar()
     return tokens[~bars], np.cumsum(bars)[~bars]
 
 
@@ -90,24 +89,37 @@ def slot(name: str) -> int:
     return crc32(name.encode()) % SLOTS
 
 
-@lru_cache(200_000)
-def term(word: str) -> int:
-    """Return the slot that a word shares with its other forms."""
-    return slot(stem(word))
+class _Terms(dict[str, int]):
+    def __missing__(self, word: str) -> int:
+        if len(self) > REMEMBERED:
+            self.clear()
+        found = self[word] = slot(stem(word))
+        return found
 
 
-@lru_cache(200_000)
-def weight(word: str) -> float:
-    """Return how much a word says, from 0 to 1, without a corpus to count it in.
+term = _Terms().__getitem__  # the slot that a word shares with its other forms
+_weights: dict[str, float] = {}
+
+
+def weights_of(words: Collection[str]) -> Floats:
+    """Return how much each word says, from 0 to 1, without a corpus to count it in.
 
     The commonest words of many languages are one early token each, and training left empty words short vectors.
     """
-    tokens, (rarities, squares) = _tokens(word.lower()), _token_facts()
-    if len(tokens) >= len(word) and not word.isascii():
-        # The tokenizer can only spell this script, so go by the rule that common words are short.
-        return min((len(unicodedata.normalize("NFD", word)) - 1) / 5, 1.0) ** 2
-    rarity, length = sum([rarities[t] for t in tokens]), math.sqrt(sum([squares[t] for t in tokens]))
-    return min(rarity / 5, 1.0) * min(length / 20, 1.0) * (0.3 if word.isdigit() else 1.0)
+    if len(_weights) > REMEMBERED:
+        _weights.clear()
+    if new := [word for word in words if word not in _weights]:
+        tokens, owners = tokenise([word.lower() for word in new])
+        rarity = np.bincount(owners, np.log(np.maximum(tokens, 280) / 256))  # the tokens below 256 are bytes
+        length = np.sqrt(np.bincount(owners, token_squares()[tokens]))
+        weights = np.minimum(rarity / 5, 1) * np.minimum(length / 20, 1)
+        for word, weight, pieces in zip(new, weights.tolist(), np.bincount(owners).tolist(), strict=True):
+            if not word.isascii() and pieces >= len(word):
+                # The tokenizer can only spell this script, so go by the rule that common words are short.
+                _weights[word] = min((len(unicodedata.normalize("NFD", word)) - 1) / 5, 1.0) ** 2
+            else:
+                _weights[word] = 0.3 * weight if word.isdigit() else weight
+    return np.fromiter(map(_weights.__getitem__, words), float, len(words))
 
 
 def wording(words: Sequence[str]) -> tuple[Slots, Floats]:
@@ -115,4 +127,4 @@ def wording(words: Sequence[str]) -> tuple[Slots, Floats]:
     counts = Counter(words)
     slots, first, back = np.unique(np.fromiter(map(term, counts), int), return_index=True, return_inverse=True)
     frequencies = np.bincount(back, np.fromiter(counts.values(), float), len(slots))
-    return slots, unit((1 + np.log(frequencies)) * np.fromiter(map(weight, counts), float)[first])
+    return slots, unit((1 + np.log(frequencies)) * weights_of(counts)[first])

@@ -22,7 +22,8 @@ def words(text: str) -> list[str]:
 def stem(word: str) -> str:
     """Return what a word's forms have in common, by a rule that knows no language. Numbers keep only their shape."""
     word = word.casefold()
-    return _DIGITS.sub("0", (word.removesuffix("s") if len(word) > 3 else word)[:STEM_LENGTH])
+    word = (word.removesuffix("s") if len(word) > 3 else word)[:STEM_LENGTH]
+    return word if word.isalpha() else _DIGITS.sub("0", word)
 
 
 def link_names(urls: Iterable[str]) -> str:

@@ -9,7 +9,6 @@ from crawlproj.parsing.urls import normalise
 
 _WORDS = dict.fromkeys(("yes", "y", "true", "t", "x", "relevant"), True)
 _WORDS |= dict.fromkeys(("no", "n", "false", "f", "", "irrelevant", "not relevant"), False)
-_SHARE = re.compile(r"0*(?:[01]|0?[.,]\d+|1[.,]0*)")
 _URL = re.compile(r"https?://", re.IGNORECASE)
 _HEADING = re.compile(r"label|relevan|topic", re.IGNORECASE)
 
@@ -23,6 +22,7 @@ def read_labels(path: Path) -> set[str]:
     rows = [(number, cells + [""] * (width - len(cells))) for number, cells in rows]
     urls = next(column for column, cell in enumerate(rows[0][1]) if _URL.match(cell))
     others = [column for column in range(width) if column != urls and any(cells[column] for _, cells in rows)]
+    others = others or [c for c, name in enumerate(header[:width]) if c != urls and _HEADING.search(name)]
     column = _label_column(path, header, rows, others) if others else None
     labels: dict[str, bool] = {}
     for number, cells in rows:
@@ -70,4 +70,8 @@ def _label_column(path: Path, header: list[str], rows: Rows, others: list[int]) 
 
 
 def _label(cell: str) -> bool | None:
-    return float(cell.replace(",", ".")) >= 0.5 if _SHARE.fullmatch(cell) else _WORDS.get(cell.lower())
+    try:
+        share = float(cell.replace(",", "."))
+    except ValueError:
+        return _WORDS.get(cell.lower())
+    return share >= 0.5 if 0 <= share <= 1 else None

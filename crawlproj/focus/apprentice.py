@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from crawlproj.focus.bayes import NaiveBayes, best_of_each, described, relevance_band
+from crawlproj.focus.bayes import NaiveBayes, described, promises, relevance_band
 from crawlproj.focus.clues import Clue, Lead
-from crawlproj.focus.learning import Contrast, Glossary, logistic
+from crawlproj.focus.learning import Contrast, Glossary
 from crawlproj.focus.method import Parent, Word
 from crawlproj.focus.topic import Topic
 from crawlproj.focus.vectors import SLOTS, Slots, term
@@ -29,7 +29,7 @@ class Apprentice(Parent):
         if self._lessons < FIRST_LESSONS:
             return super().rank(leads)
         links = [link for lead in leads for link in described(lead, _features)]
-        return list(logistic(best_of_each(leads, self._bayes.odds(links, np.zeros(len(links), int)))))
+        return promises(leads, self._bayes.odds(links, np.zeros(len(links), int)))
 
     def learn(self, lead: Lead, relevance: float) -> None:
         self._lessons += 1

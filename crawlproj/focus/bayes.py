@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from crawlproj.focus.clues import Clue, Lead
+from crawlproj.focus.learning import logistic
 from crawlproj.focus.vectors import SLOTS, Floats, Slots
 
 DOUBT = 12.0  # each feature starts as if seen so often, in good and bad links alike
@@ -47,10 +48,16 @@ def described(lead: Lead, describe: Callable[[Clue], Any]) -> list[Any]:
     return memo
 
 
-def best_of_each(leads: Sequence[Lead], odds: Floats) -> Floats:
-    """Given a number for each clue, return each lead's highest."""
-    best: Floats = np.maximum.reduceat(odds, np.cumsum([0, *(len(lead.clues) for lead in leads[:-1])]))
-    return best
+def promises(leads: Sequence[Lead], odds: Floats) -> list[float]:
+    """Given the log odds from the words of each clue, return each lead's promise.
+
+    The parent's relevance sets the prior. A lead gets the mean of its links, since the highest of many noisy
+    estimates would favour whatever is linked most.
+    """
+    parents = np.array([clue.relevance for lead in leads for clue in lead.clues])
+    counts = np.array([len(lead.clues) for lead in leads])
+    totals = np.add.reduceat(odds + np.log(parents + 0.01), np.cumsum(counts) - counts)
+    return list(logistic(totals / counts))
 
 
 def relevance_band(clue: Clue) -> str:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crawlproj.focus.bayes import NaiveBayes, best_of_each, described, relevance_band
+from crawlproj.focus.bayes import NaiveBayes, described, promises, relevance_band
 from crawlproj.focus.clues import Clue, Lead
-from crawlproj.focus.learning import Contrast, Glossary, logistic
+from crawlproj.focus.learning import Contrast, Glossary
 from crawlproj.focus.method import Parent, Word
 from crawlproj.focus.topic import Topic
 from crawlproj.focus.vectors import Floats, Slots, embed, term
@@ -41,7 +41,7 @@ class Experience(Parent):
             return super().rank(leads)
         features, points = zip(*(one for lead in leads for one in described(lead, _situation)), strict=True)
         odds = self._bayes.odds(features, nearest(np.array(points), self._centres))
-        return list(logistic(best_of_each(leads, odds)))
+        return promises(leads, odds)
 
     def learn(self, lead: Lead, relevance: float) -> None:
         label = self._contrast.label(relevance)

@@ -13,7 +13,7 @@ from crawlproj.focus.clues import Example
 from crawlproj.focus.vectors import DIMENSIONS, SLOTS, Floats, Slots, embed, embed_words, unit, wording
 from crawlproj.focus.words import words
 
-OPENING, GLIMPSES, GLIMPSE = 3_000, 4, 400  # of a long text, so many characters are read: its start, and a sample
+OPENING, GLIMPSES, GLIMPSE = 1_800, 3, 250  # of a long text, so many characters are read: its start, and a sample
 HALFWAY, STEEPNESS = 0.82, 7  # a page this close to the topic, where an example is 1, has relevance 0.5
 CLEAR_MARGIN = 0.04
 # The similarities of a typical relevant page, in wording and in meaning, where too few examples are given to tell.

@@ -1,6 +1,7 @@
 """A Scrapy add-on that applies PRESET, checks the settings, and leaves out the parts of Scrapy that ours replace."""
 
 import math
+import os
 from difflib import get_close_matches
 from ipaddress import ip_address
 from typing import Any, Self
@@ -30,7 +31,7 @@ WITH_A_SETTING = {
 FOR_OTHERS = ("RetryMiddleware", "RedirectMiddleware", "HttpErrorMiddleware", "RefererMiddleware", "CoreStats")
 COMPONENTS = ("SPIDER_MIDDLEWARES", "DOWNLOADER_MIDDLEWARES", "ITEM_PIPELINES", "EXTENSIONS")
 FRACTIONAL = ("DELAY", "JITTER", "FACTOR", "REFRESH", "DAYS", "TIMEOUT", "PATIENCE", "INTERVAL")
-POSITIVE = ("FRONTIER_SITES", "LINK_LIMIT")
+POSITIVE = ("FRONTIER_SITES", "LINK_LIMIT", "WORKERS")
 _DEFAULTS = {name: value for name, value in vars(ours).items() if name.isupper()}
 _DEFAULTS |= {name: value for name, value in vars(default_settings).items() if name.startswith("CLOSESPIDER_")}
 
@@ -98,6 +99,10 @@ def _check(read: Any, name: str, kind: str) -> Any:
         return read(name)
     except (ValueError, TypeError):
         raise UserError(f"{name} has a value that cannot be used: make it {kind}.") from None
+
+
+def in_fleet(settings: BaseSettings) -> bool:
+    return bool(settings["REDIS_URL"] or os.environ.get("CRAWLPROJ_REDIS_URL") or settings.getint("WORKERS") > 1)
 
 
 def recorded_settings(settings: BaseSettings) -> dict[str, Any]:

@@ -56,7 +56,7 @@ class Progress:
             if (began := time.monotonic()) >= count_at:
                 pending = await scheduler.frontier.ledger.call(pending_count)
                 count_at = began + (time.monotonic() - began) / SHARE_OF_TIME
-            line = self._line(scheduler.visits.fetched, pending, scheduler.visits.errors)
+            line = self._line(scheduler.fetched, pending, scheduler.visits.errors)
             if self._live:
                 sys.stderr.write(CLEAR_LINE + line[: shutil.get_terminal_size().columns - 1])
                 sys.stderr.flush()

@@ -4,6 +4,7 @@ import argparse
 import asyncio
 import gc
 import logging
+import os
 import resource
 import sys
 from contextlib import suppress
@@ -12,6 +13,7 @@ from scrapy import Spider, signals
 
 from crawlproj.command import plain_failure
 from crawlproj.errors import UserError
+from crawlproj.fleet.local import LED, Followers
 from crawlproj.internals import RunsSpider
 
 logger = logging.getLogger(__name__)
@@ -20,12 +22,13 @@ logger = logging.getLogger(__name__)
 class SpiderCommand(RunsSpider):
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
         super().process_options(args, opts)
+        self._what = [type(self).__module__.rpartition(".")[2], *args]
         assert self.settings is not None
         if self.settings["LOG_LEVEL"] in ("INFO", logging.INFO):
             self.settings["LOG_LEVELS"].set("scrapy", "WARNING", "default")
 
     def run_spider(self, spider: type[Spider] | str, arguments: dict[str, str]) -> None:
-        from crawlproj.frontier.scheduler import FAILURE, SUMMARY
+        from crawlproj.frontier.scheduler import CLOSING, FAILURE, SUMMARY
         from crawlproj.policy import check_settings
 
         process = self.crawler_process
@@ -35,10 +38,15 @@ class SpiderCommand(RunsSpider):
                 raise UserError(f"There is no spider named {spider!r}: choose one of {', '.join(names)}.")
             check_settings(process.settings)
             _allow_many_connections()
+            words = [word for name, value in arguments.items() for word in ("-a", f"{name}={value}")]
+            followers = Followers([*self._what, *words], process.settings)
             crawler = process.create_crawler(spider)
+            crawler.signals.connect(followers.start, signals.engine_started)
+            crawler.signals.connect(followers.stop, CLOSING)
             crawler.signals.connect(_calm_the_collector, signals.engine_started)
             task = process.crawl(crawler, **arguments)
             process.start()
+            followers.wait()
             assert isinstance(task, asyncio.Task)
             if task.cancelled():
                 raise KeyboardInterrupt
@@ -46,6 +54,8 @@ class SpiderCommand(RunsSpider):
             failure, summary = crawler.stats.get_value(FAILURE), crawler.stats.get_value(SUMMARY)
             if crawler.settings["LOG_FILE"]:
                 logger.log(logging.ERROR if failure else logging.INFO, "%s", failure or summary)
+            if LED in os.environ:
+                summary = None  # the first worker speaks for all
             if failure:
                 raise UserError(failure)
             if summary and crawler.settings.getbool("LOG_ENABLED"):

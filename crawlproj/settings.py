@@ -6,8 +6,13 @@ from crawlproj.parsing.extensions import BINARY
 # The database
 
 DATABASE_URL = None  # postgresql://...; if neither this nor CRAWLPROJ_DATABASE_URL is set, a private one is used
-DATABASE_PATIENCE = 120  # seconds for which a crawl waits for a lost database
+DATABASE_PATIENCE = 120  # seconds for which a crawl waits for a lost database or Redis
 KEEP_TEXT = False  # keep each page's main text, which takes many times the room of its links
+
+# A fleet
+
+REDIS_URL = None  # redis://...; if this or CRAWLPROJ_REDIS_URL is set, the process is one worker of a fleet
+WORKERS = 1  # more run a fleet on this machine, with a private Redis unless REDIS_URL names one
 
 # Manners
 

@@ -56,6 +56,7 @@ class Running:
 class Product:
     def __init__(self, folder, web, **environment):
         self.folder, self.web, self._started = folder, web, []
+        self.prefix = []  # what each command is run through
         inherited = {k: v for k, v in os.environ.items() if "proxy" not in k.lower() and "CRAWLPROJ" not in k}
         self.environment = inherited | {name: str(value) for name, value in environment.items()}
 
@@ -67,7 +68,7 @@ class Product:
             running.kill()
 
     def spawn(self, *arguments):
-        command = [sys.executable, "-m", "crawlproj", *map(str, arguments)]
+        command = [*self.prefix, sys.executable, "-m", "crawlproj", *map(str, arguments)]
         self._started.append(Running(command, self.folder, self.environment))
         return self._started[-1]
 

@@ -34,8 +34,8 @@ def test_commands_that_start_together_share_one_server_which_then_stops(home, tm
         assert Cluster(home).folder.stat().st_mode & 0o777 == 0o700
         wait_until(lambda: server_pid(home) is None)
         assert "no crawls yet" in product.run("status").out
-        assert "Unix socket" in Cluster(home).log.read_text()
-        assert "listening on IPv" not in Cluster(home).log.read_text()
+        assert "Unix socket" in Cluster(home).keeping.log.read_text()
+        assert "listening on IPv" not in Cluster(home).keeping.log.read_text()
 
 
 def test_a_server_that_outlives_its_keeper_is_taken_over_and_stopped(home, tmp_path):

@@ -27,6 +27,7 @@ class Asked:
     headers: object
     began: float
     method: str = "GET"
+    client: str = ""
     body: bytes = b""
     ended: float = 0
     status: int | None = None
@@ -59,7 +60,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         site, path = self.server.site, self.requestline.split()[1]
-        asked = Asked(site, path, self.headers, time.monotonic(), self.command)
+        asked = Asked(site, path, self.headers, time.monotonic(), self.command, self.client_address[0])
         asked.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         site.web.log.append(asked)
         missing = plain("no such page", status=404)

@@ -36,5 +36,5 @@ class Command(DatabaseCommand):
             return
         print(shown_url(database))
         if database.cluster:
-            database.cluster.keep_up(WAIT_SECONDS)
+            database.cluster.keeping.keep_up(WAIT_SECONDS)
             print("The private database stays up for five minutes, and then while it is in use.", file=sys.stderr)

@@ -6,6 +6,7 @@ from crawlproj.store import status
 from crawlproj.store.crawls import Crawl, all_crawls, get_crawl
 from crawlproj.store.database import Database
 from crawlproj.store.encoding import EDGE_LIST, NAMED
+from crawlproj.store.workers import live_workers
 from crawlproj.terminal import count, duration, moment, table
 
 
@@ -57,6 +58,9 @@ def describe(database: Database, crawl: Crawl) -> str:
     if crawl.running and counts.rate:
         facts.append(("Rate", f"{counts.rate:,.1f} pages/s, at least {duration(counts.pending / counts.rate)} left"))
     parts = [table(facts)]
+    if workers := live_workers(database, crawl.id):
+        rows = [(worker.name, moment(worker.started_at), worker.servers, worker.pages) for worker in workers]
+        parts.append("Workers\n" + table([("name", "since", "servers", "pages"), *rows], "  "))
     if counts.skipped:
         parts.append("Skipped URLs\n" + table(counts.skipped.items(), "  "))
     parts += _sites("Slow sites", status.slow_sites(database, crawl.id), "{0.seconds:.1f} s a response")

@@ -5,7 +5,9 @@ import os
 import ssl
 from collections.abc import Callable
 from contextlib import closing
+from contextvars import ContextVar
 from functools import cached_property, lru_cache
+from typing import Any, ClassVar
 
 import aiohttp
 import certifi
@@ -15,7 +17,8 @@ from scrapy.responsetypes import responsetypes
 from scrapy.settings import BaseSettings
 from yarl import URL
 
-from crawlproj.download.fetch import Fetch, FetchError, Route
+from crawlproj.download.fetch import Fetch, FetchError, LapsedError, Route
+from crawlproj.download.gate import Turn
 from crawlproj.errors import one_line
 from crawlproj.internals import forbid_hidden_retry
 from crawlproj.parsing.mime import HTML_TYPES, declared_type, sniffed_type
@@ -26,6 +29,19 @@ STALL_SECONDS = 60.0
 
 class UnconnectedError(FetchError):
     """The address did not take the connection, though another of the host's might."""
+
+
+class Connector(aiohttp.TCPConnector):
+    """Checks the turn at the last moment before a request is written, since connecting can take long."""
+
+    turn: ClassVar[ContextVar[Turn | None]] = ContextVar("turn", default=None)
+
+    async def connect(self, *args: Any, **kwargs: Any) -> aiohttp.connector.Connection:
+        connection = await super().connect(*args, **kwargs)
+        if (turn := self.turn.get()) and not turn.valid():
+            connection.close()
+            raise LapsedError("the worker's lease ran out")
+        return connection
 
 
 class Client:
@@ -40,7 +56,7 @@ class Client:
     @cached_property
     def _session(self) -> aiohttp.ClientSession:
         session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=30, resolver=aiohttp.ThreadedResolver()),
+            connector=Connector(limit=0, keepalive_timeout=30, resolver=aiohttp.ThreadedResolver()),
             headers=self._headers,
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(sock_connect=15, sock_read=self._stall),
@@ -66,6 +82,7 @@ class Client:
     async def send(self, request: Request, url: str, route: Route, fetch: Fetch) -> Response:
         """Return the response, and note on `fetch` what is known of it even if reading it fails."""
         timeout = request.meta.get("download_timeout", self._timeout)
+        Connector.turn.set(fetch.turn)
         try:
             async with asyncio.timeout(timeout or None), self._open(request, url, route) as answer:
                 body = await self._read(answer, request, fetch)

@@ -16,7 +16,7 @@ from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 
 from crawlproj.download.client import Client, UnconnectedError
-from crawlproj.download.fetch import Fetch, FetchError, RefusedError
+from crawlproj.download.fetch import Fetch, FetchError, LapsedError, RefusedError
 from crawlproj.download.gate import Gate, Pace
 from crawlproj.download.resolver import Resolver
 from crawlproj.download.router import Router
@@ -122,6 +122,7 @@ class Downloader:
             fetch.response = await self._send(request, url, fetch)
         except FetchError as error:
             fetch.error, fetch.failed = error, not error.lasting
+            fetch.may_retry |= isinstance(error, LapsedError)
             if not fetch.retrying:
                 raise
         except UserError as error:

@@ -42,6 +42,18 @@ class HeldError(IgnoreRequest):
         self.seconds = seconds
 
 
+class LeavingError(HeldError):
+    """The site is not this worker's to fetch from. It goes to the heir, or else to any worker."""
+
+    def __init__(self, heir: int | None = None) -> None:
+        super().__init__(0)
+        self.heir = heir
+
+
+class LapsedError(FetchError):
+    """The worker stalled until its turn may have become another's, so the request was not sent."""
+
+
 @dataclass(slots=True)
 class Route:
     host: str

@@ -66,10 +66,13 @@ class Clock:
         self.lock.release()
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Turn:
     host: Clock
     server: Clock
+
+    def valid(self) -> bool:
+        return True
 
     def release(self) -> None:
         self.server.release()

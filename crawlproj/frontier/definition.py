@@ -1,12 +1,14 @@
 """What a crawl is: its name, seeds and scope, from this run's arguments and what earlier runs stored."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from crawlproj.errors import UserError
 from crawlproj.parsing.domains import own_domain, within
 from crawlproj.parsing.urls import host_of
-from crawlproj.store.crawls import Crawl, ensure_crawl, find_crawl, get_crawl, lock_crawl
+from crawlproj.store.crawls import Crawl, ensure_crawl, find_crawl, get_crawl, lock_crawl, opening
 from crawlproj.store.database import Database
 
 
@@ -21,14 +23,24 @@ class Definition:
     arguments: dict[str, Any] = field(default_factory=dict)  # others that may not change between runs
 
 
-def open_crawl(database: Database, wanted: Definition) -> Crawl:
-    """Lock the crawl, new or stored, and return it with the seeds and scope that this run adds."""
+@contextmanager
+def open_crawl(database: Database, wanted: Definition, shared: bool) -> Iterator[Crawl]:
+    """Lock the crawl, new or stored, and yield it with the seeds and scope that this run adds.
+
+    Its `running` says whether other workers are at it. None of them writes until the block ends.
+    """
     if wanted.needs_seeds and not wanted.seeds and not find_crawl(database, wanted.name):
         raise UserError(f"There is no crawl named {wanted.name!r} to carry on: start it with -a seeds=URL.")
-    lock_crawl(database, ensure_crawl(database, wanted.name, wanted.spider, wanted.arguments))
-    crawl = get_crawl(database, wanted.name)
-    seeds = list(dict.fromkeys([*crawl.seeds, *wanted.seeds]))
-    return replace(crawl, seeds=seeds, domains=_scope(crawl, wanted, seeds[len(crawl.seeds) :]))
+    crawl = ensure_crawl(database, wanted.name, wanted.spider, wanted.arguments)
+    if not shared:
+        lock_crawl(database, crawl)
+    with opening(database, crawl):
+        crawl = get_crawl(database, wanted.name)
+        if shared:
+            lock_crawl(database, crawl, shared)
+        crawl = replace(crawl, running=shared and crawl.running)
+        seeds = list(dict.fromkeys([*crawl.seeds, *wanted.seeds]))
+        yield replace(crawl, seeds=seeds, domains=_scope(crawl, wanted, seeds[len(crawl.seeds) :]))
 
 
 def _scope(crawl: Crawl, wanted: Definition, new_seeds: list[str]) -> list[str] | None:

@@ -9,7 +9,7 @@ import time
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from scrapy.settings import BaseSettings
 
@@ -26,8 +26,11 @@ from crawlproj.store.batch import Batch, commit
 from crawlproj.store.changes import Rank
 from crawlproj.store.windows import pending_targets, waiting_sites
 
+if TYPE_CHECKING:
+    from crawlproj.fleet.worker import Worker
+
 COMMIT_SECONDS = 0.25
-LOOK_SECONDS = 1.0  # between looks for sites whose rest is over
+LOOK_SECONDS = 0.4  # between looks for sites whose rest is over, or that another worker has left
 LONGEST_LAG = 1.0  # no request is made while an older result is uncommitted
 MOST_OFFERS = 15_000  # in one batch, so that it commits well within that time
 
@@ -50,6 +53,7 @@ class Frontier:
         rules: Sequence[Rule],
         engine: Engine,
         priority: Callable[[Page, Link], float] | None,
+        worker: "Worker | None",
     ) -> None:
         self.ledger, self.crawl, self.downloader = ledger, ledger.crawl, downloader
         self.intake = Intake(self.crawl.id, hooks(rules, "judge"), priority)
@@ -60,9 +64,13 @@ class Frontier:
         self.retry_times = settings.getint("RETRY_TIMES") if settings.getbool("RETRY_ENABLED") else 0
         self.full = False  # sites are waiting for room
         self._engine, self._clears = engine, hooks(rules, "clear")
+        self.worker = worker
+        if worker:
+            self._clears = [worker.check_lease, *self._clears, worker.check_budget]
+        self._seeds = set(self.crawl.seeds)
         self._room = settings.getint("FRONTIER_SITES")
         self._continuous = settings.getbool("CONTINUOUS")
-        self._sites: dict[int, Site] = {}
+        self.sites: dict[int, Site] = {}
         self._others_wait = True
         self._look_at = 0.0
         self._reconnections = 0
@@ -77,7 +85,8 @@ class Frontier:
 
     @property
     def busy(self) -> bool:
-        return bool(self._sites or self._others_wait or self.batch or self._committing)
+        expected = self._others_wait or (self.worker and self.worker.expects_seeds)
+        return bool(self.sites or expected or self.batch or self._committing)
 
     @property
     def lagging(self) -> bool:
@@ -86,6 +95,24 @@ class Frontier:
 
     def in_scope(self, url: str) -> bool:
         return self.domains is None or within(host_of(url), self.domains)
+
+    def widen_scope(self, domain: str) -> None:
+        assert self.domains is not None
+        self.domains.add(domain)
+        self.batch.adopted.append(domain)
+
+    def add_seed(self, url: str) -> None:
+        """Count a URL that is about to be offered among the crawl's seeds."""
+        if url not in self._seeds:
+            self._seeds.add(url)
+            self.batch.seeds.append(url)
+            self.downloader.router.trust([url])
+        self.hurry()
+
+    def stir(self, site_id: int, best: Rank) -> None:
+        """Learn that a site has gained pending URLs, of this rank at best."""
+        if site := self.sites.get(site_id):
+            site.window.stir(best)
 
     async def clear(self, target: Target) -> None:
         """Ask every rule about a URL that is about to be fetched."""
@@ -102,17 +129,18 @@ class Frontier:
     def look_again(self) -> None:
         """Learn that URLs were made pending behind the frontier's back."""
         self._look_at, self._others_wait = 0.0, True
-        for site in self._sites.values():
+        for site in self.sites.values():
             site.window.more = True
         self.hurry()
 
-    async def committed(self) -> None:
-        """Wait until all that is in the batch now is in the record."""
+    async def committed(self) -> bool:
+        """Wait until all that is in the batch now is in the record, or the crawl has failed, and say which."""
         batch = self.batch
         while batch and (batch is self.batch or batch is self._committing) and not self._exchanging.done():
             self._exchanged.clear()
             self.hurry()
             await self._exchanged.wait()
+        return not self._exchanging.done()
 
     async def room_in_batch(self) -> None:
         while len(self.batch.offers) > MOST_OFFERS and not self._exchanging.done():
@@ -157,7 +185,7 @@ class Frontier:
             if self.ledger.reconnections != self._reconnections:
                 self._reconnections = self.ledger.reconnections
                 self.look_again()
-            if began >= self._look_at or (stirred.keys() - self._sites.keys() and not self.full):
+            if began >= self._look_at or (stirred.keys() - self.sites.keys() and not self.full):
                 await self._take_up_sites()
             await self._fill_windows()
             if self.funnel:
@@ -169,7 +197,7 @@ class Frontier:
                     async with asyncio.timeout(COMMIT_SECONDS):
                         await self._hurry.wait()
                 # Let the batch grow a little: small ones cost the database far more for each page.
-                busy = min(len(self._sites), self.funnel.width - 1) if self.funnel else len(self._sites)
+                busy = min(len(self.sites), self.funnel.width - 1) if self.funnel else len(self.sites)
                 await asyncio.sleep(min(busy * 0.002, 0.05))
 
     async def _commit(self) -> dict[int, Rank]:
@@ -180,30 +208,35 @@ class Frontier:
         stirred = await self.ledger.call(commit, batch)
         self._committing = None
         for row in batch.settled:
-            if site := self._sites.get(row["site_id"]):
+            if site := self.sites.get(row["site_id"]):
                 site.window.taken.discard(row["id"])
                 site.window.changed.set()
         for site_id in batch.retired:
-            del self._sites[site_id]
+            del self.sites[site_id]
         if batch.retired:
             self._look_at = 0.0
-        if batch.retired or stirred.keys() - self._sites.keys():
+        if batch.retired or stirred.keys() - self.sites.keys():
             self._others_wait = True
         for site_id, rank in stirred.items():
-            if site := self._sites.get(site_id):
-                site.window.stir(rank)
+            self.stir(site_id, rank)
+        if self.worker:
+            self.worker.tell_holders({site_id: rank for site_id, rank in stirred.items() if site_id not in self.sites})
         return stirred
 
     async def _take_up_sites(self) -> None:
         self._look_at = time.monotonic() + LOOK_SECONDS
-        room = self._room - len(self._sites)
+        room = self._room - len(self.sites)
         # Sites that are set aside get another try only while there is other work, or they would never let it end.
-        probe = self._continuous or any(not site.set_aside for site in self._sites.values())
-        rows, others_wait = await self.ledger.call(waiting_sites, list(self._sites), room, probe)
+        probe = self._continuous or any(not site.set_aside for site in self.sites.values())
+        if self.worker:
+            rows, others_wait, free = await self.worker.claim(list(self.sites), room, probe)
+        else:
+            rows, others_wait = await self.ledger.call(waiting_sites, list(self.sites), room, probe)
+            free = others_wait
         self._others_wait = others_wait or self._look_at == 0.0
-        self.full = others_wait and len(rows) >= room * 0.9
+        self.full = free and len(rows) >= room * 0.9
         for row in rows if not self._closing else ():
-            site = self._sites[row.id] = Site(self, *row)
+            site = self.sites[row.id] = Site(self, *row)
             self.spawn(self._serve(site))
 
     async def _serve(self, site: Site) -> None:
@@ -212,7 +245,7 @@ class Frontier:
         self.hurry()
 
     async def _fill_windows(self) -> None:
-        sizes = {site_id: size for site_id, site in self._sites.items() if (size := site.window.wanted)}
+        sizes = {site_id: size for site_id, site in self.sites.items() if (size := site.window.wanted)}
         if sizes:
             for site_id, targets in (await self.ledger.call(pending_targets, sizes)).items():
-                self._sites[site_id].window.fill(targets, sizes[site_id])
+                self.sites[site_id].window.fill(targets, sizes[site_id])

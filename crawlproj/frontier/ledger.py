@@ -19,10 +19,10 @@ T = TypeVar("T")
 
 
 class Ledger:
-    def __init__(self, database: Database, crawl: Crawl, patience: float) -> None:
+    def __init__(self, database: Database, crawl: Crawl, patience: float, shared: bool) -> None:
         self.database, self.crawl = database, crawl
         self.reconnections = 0
-        self._patience = patience
+        self.patience, self._shared = patience, shared
         self._lost_at: float | None = None
         self._thread = ThreadPoolExecutor(1, "ledger")
 
@@ -39,7 +39,7 @@ class Ledger:
             try:
                 if self.database.connection.closed:
                     self.database.reconnect()
-                    lock_crawl(self.database, self.crawl)
+                    lock_crawl(self.database, self.crawl, self._shared)
                     self.reconnections += 1
                     logger.info("The database is back.")
                 result = work(self.database, self.crawl.id, *args, **kwargs)
@@ -57,10 +57,10 @@ class Ledger:
     def _wait_or_give_up(self, error: Exception) -> None:
         if self._lost_at is None:
             self._lost_at = time.monotonic()
-            logger.warning("Lost the database (%s); waiting up to %g s for it.", one_line(error), self._patience)
-        if time.monotonic() - self._lost_at >= self._patience:
+            logger.warning("Lost the database (%s); waiting up to %g s for it.", one_line(error), self.patience)
+        if time.monotonic() - self._lost_at >= self.patience:
             raise UserError(
-                f"The crawl stopped because the database was away for {self._patience:g} s: "
+                f"The crawl stopped because the database was away for {self.patience:g} s: "
                 "start it, then run the same command to carry on."
             ) from error
         time.sleep(0.2)

@@ -22,6 +22,7 @@ from crawlproj.download import router
 from crawlproj.download.downloader import Downloader
 from crawlproj.download.fetch import Fetch, FetchError
 from crawlproj.errors import UserError, one_line
+from crawlproj.fleet.local import when_leader_ends
 from crawlproj.frontier.definition import Definition, open_crawl
 from crawlproj.frontier.frontier import Engine, Frontier
 from crawlproj.frontier.ledger import Ledger
@@ -31,8 +32,9 @@ from crawlproj.frontier.summary import close_run
 from crawlproj.frontier.visits import PARSED_AT_ONCE, Visits
 from crawlproj.items import Kind, Target
 from crawlproj.middlewares.rule import Rule
-from crawlproj.policy import recorded_settings
+from crawlproj.policy import in_fleet, recorded_settings
 from crawlproj.spiders.graph import GraphSpider
+from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
 from crawlproj.store.encoding import row_id
 from crawlproj.store.revisits import mark_due
@@ -40,21 +42,27 @@ from crawlproj.store.runs import begin_run, owed_pauses
 
 logger = logging.getLogger(__name__)
 SUMMARY, FAILURE = "crawlproj/summary", "crawlproj/failure"  # keys in the crawler's stats
+CLOSING = object()  # a signal: the run is ending, though it may yet take a while
 
 
 class Scheduler(BaseScheduler):
-    def __init__(self, crawler: Crawler, database: Database) -> None:
+    def __init__(self, crawler: Crawler, database: Database, crawl: Crawl) -> None:
         settings, spider = crawler.settings, crawler.spider
         downloader: object = crawler.engine.downloader
         if not isinstance(downloader, Downloader) or spider is None:
             raise UserError("crawlproj's SCHEDULER needs crawlproj's DOWNLOADER: change both settings, or neither.")
         self._crawler, self._engine = crawler, crawler.engine
         self._definition = _definition(spider)
-        self._ledger = Ledger(database, open_crawl(database, self._definition), settings.getfloat("DATABASE_PATIENCE"))
+        self._ledger = Ledger(database, crawl, settings.getfloat("DATABASE_PATIENCE"), in_fleet(settings))
+        self._worker = None
+        if in_fleet(settings):
+            from crawlproj.fleet.worker import Worker
+
+            self._worker = Worker(settings, spider, self._ledger, downloader)
         self._rules = [rule for rule in internals.spider_middlewares(self._engine) if isinstance(rule, Rule)]
         priority = spider.ranking() if isinstance(spider, GraphSpider) else None
         engine = Engine(self._hand_over, self._wake, self._fail)
-        self.frontier = Frontier(settings, self._ledger, downloader, self._rules, engine, priority)
+        self.frontier = Frontier(settings, self._ledger, downloader, self._rules, engine, priority, self._worker)
         self.visits = Visits(settings, spider, self.frontier, self._rules)
         self._ready: list[tuple[Any, int, Target, Fetch]] = []  # a heap, best rank first
         self._arrivals = itertools.count()
@@ -70,7 +78,10 @@ class Scheduler(BaseScheduler):
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         with ExitStack() as on_failure:
-            scheduler = cls(crawler, on_failure.enter_context(Database(crawler.settings["DATABASE_URL"])))
+            database = on_failure.enter_context(Database(crawler.settings["DATABASE_URL"]))
+            assert crawler.spider is not None
+            with open_crawl(database, _definition(crawler.spider), in_fleet(crawler.settings)) as crawl:
+                scheduler = cls(crawler, database, crawl)
             on_failure.pop_all()
         return scheduler
 
@@ -81,10 +92,13 @@ class Scheduler(BaseScheduler):
         setups = {rule.reason: rule.setup for rule in self._rules if rule.reason}
         setups[router.REASON] = row_id(0, repr([crawl.seeds, crawl.domains, settings.getdict("DNS_OVERRIDES")]))
         begin_run(database, crawl, setups, recorded_settings(settings))
-        mark_due(database, crawl.id, settings.getfloat("REVISIT_DAYS"))
+        if not crawl.running:  # or a worker that joins would begin a second pass
+            mark_due(database, crawl.id, settings.getfloat("REVISIT_DAYS"))
         downloader = frontier.downloader
         downloader.router.trust(crawl.seeds, self._definition.domains or ())
-        downloader.gate.restore(owed_pauses(database), after_crash=bool(crawl.rules) and crawl.ending is None)
+        downloader.gate.restore(
+            owed_pauses(database, crawl.id), bool(crawl.rules) and not (crawl.ending or crawl.running)
+        )
         downloader.gate.on_pause = lambda name, until: frontier.batch.pauses.__setitem__(name, until)
         # What a pipeline fetches for itself, such as an item's files, is not bound by scope, depth or extension.
         downloader.vet = lambda url: frontier.clear(frontier.intake.target(url, 0, kind=Kind.EMBEDDED))
@@ -100,6 +114,9 @@ class Scheduler(BaseScheduler):
         if isinstance(spider, GraphSpider):
             self.visits.parsers.start()
         self.frontier.start()
+        if self._worker:
+            self._worker.start(self.frontier, lambda: self.visits.fetched)
+            when_leader_ends(lambda: self._stop("shutdown"))
         if self._continuous:
             self.frontier.spawn(keep_fresh(self.frontier, self._crawler.settings.getfloat("REVISIT_DAYS")))
 
@@ -107,7 +124,16 @@ class Scheduler(BaseScheduler):
         return deferred_from_coro(self._close(reason))
 
     def has_pending_requests(self) -> bool:
-        return self._continuous or self.frontier.busy
+        return self.frontier.busy or (self._continuous and not self._budget_spent)
+
+    @property
+    def fetched(self) -> int:
+        """Pages in this run, by all its workers that are still at it."""
+        return self.visits.fetched + sum(other.pages for other in (self._worker.others if self._worker else ()))
+
+    @property
+    def _budget_spent(self) -> bool:
+        return bool(self._worker and self._worker.spent)
 
     def enqueue_request(self, request: Request) -> bool:
         return self.visits.enqueue(request)
@@ -206,12 +232,18 @@ class Scheduler(BaseScheduler):
 
     async def _close(self, reason: str) -> None:
         stats, summary = self._crawler.stats, None
+        self._crawler.signals.send_catch_log(CLOSING)
         try:
             await asyncio.gather(*self._serving)
-            await self.frontier.close()
+            try:
+                await self.frontier.close()
+            finally:
+                if self._worker:
+                    await self._worker.close()
+            reason = "closespider_pagecount" if reason == "finished" and self._budget_spent else reason
             reason = "failed" if self._failure else reason
             days = self._crawler.settings.getfloat("REVISIT_DAYS")
-            summary = await self._ledger.call(close_run, self.frontier.crawl.name, reason, self.visits.fetched, days)
+            summary = await self._ledger.call(close_run, self.frontier.crawl.name, reason, days)
         except Exception as error:
             self._fail(error)
         finally:

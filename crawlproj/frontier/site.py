@@ -4,7 +4,7 @@ import logging
 import time
 from typing import TYPE_CHECKING
 
-from crawlproj.download.fetch import Fetch, FetchError, HeldError, RefusedError
+from crawlproj.download.fetch import Fetch, FetchError, HeldError, LeavingError, RefusedError
 from crawlproj.frontier.sitemaps import fetch_sitemap
 from crawlproj.frontier.window import Window
 from crawlproj.items import Kind, Skip, Target
@@ -32,6 +32,7 @@ class Site:
         self._frontier, self._downloader = frontier, frontier.downloader
         self._failures = failures
         self._just_failed = False
+        self._heir: int | None = None  # the worker that it goes to
         self._rest: float | None = None  # once set, the site leaves the frontier for so many seconds
 
     async def work(self) -> None:
@@ -47,6 +48,8 @@ class Site:
                         await self._visit(target)
                     else:
                         self._rest = 0.0
+            except LeavingError as leaving:
+                self._rest, self._heir = 0.0, leaving.heir
             except HeldError as held:
                 self._set_aside(str(held), held.seconds)
             if self._rest is None and self._frontier.full and time.monotonic() > leaves_at:
@@ -58,7 +61,8 @@ class Site:
     def farewell(self) -> dict[str, object]:
         """What the record keeps of the site while it is out of the frontier."""
         set_aside = storable(self.set_aside) if self._rest else None
-        return {"id": self.id, "failures": self._failures, "set_aside": set_aside, "rest": self._rest or 0.0}
+        row = {"id": self.id, "failures": self._failures, "set_aside": set_aside, "rest": self._rest or 0.0}
+        return row | {"worker": self._frontier.worker and self._frontier.worker.id, "heir": self._heir}
 
     async def _has_work(self) -> bool:
         while not self.window.targets:

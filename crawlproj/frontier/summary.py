@@ -26,7 +26,7 @@ class Summary:
     failure: str | None = None
 
 
-def close_run(database: Database, crawl_id: int, name: str, reason: str, fetched: int, days: float) -> Summary:
+def close_run(database: Database, crawl_id: int, name: str, reason: str, days: float) -> Summary:
     """Record the run's end, and describe it. `reason` is Scrapy's."""
     counts = status.counts(database, crawl_id)
     if not counts.pending and reason != FAILED:
@@ -43,11 +43,11 @@ def close_run(database: Database, crawl_id: int, name: str, reason: str, fetched
     end_run(database, crawl_id, ending)
 
     lines = [f"The crawl {name} is complete." if ending == COMPLETE else f"The crawl {name} stopped: {ending}."]
-    if ending == COMPLETE and not fetched and (due := next_due(database, crawl_id, days)):
+    if ending == COMPLETE and not counts.this_run and (due := next_due(database, crawl_id, days)):
         lines.append(f"Nothing was due. The next page is due on {moment(due)}; -s REVISIT_DAYS=0 asks for all now.")
     lines.append(
-        f"{count(fetched, 'page')} fetched in this run, {counts.pages:,} in all, {counts.errors:,} with errors; "
-        f"{count(counts.pending, 'URL')} pending, {sum(counts.skipped.values()):,} skipped."
+        f"{count(counts.this_run, 'page')} fetched in this run, {counts.pages:,} in all, "
+        f"{counts.errors:,} with errors; {count(counts.pending, 'URL')} pending, {sum(counts.skipped.values()):,} skipped."
     )
     lines += [f"A seed redirects to {url}, outside the scope: add its domain to -a domains= to go on." for url in away]
     lines += [f"The seed {s.url} gave nothing: {s.why}." for s in troubles if s.outcome not in ("scope", "pending")]

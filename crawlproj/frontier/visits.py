@@ -47,7 +47,6 @@ class Visits:
         self._shelf = RequestShelf(spider)
         self._by_request: dict[int, Visit] = {}
         self._by_url: dict[str, Visit] = {}
-        self._seeds = set(frontier.crawl.seeds)
         self.fetched = self.answered = self.errors = self.unparsed = 0
         if self._graph_spider:
             self._graph_spider.read_page = self.read
@@ -114,12 +113,8 @@ class Visits:
         elif parent := self._by_request.get(request.id) or self._by_request.get(request.parent_id or 0):
             parent.children.append((request, url))
         else:
-            if url not in self._seeds:
-                self._seeds.add(url)
-                self._frontier.batch.seeds.append(url)
-                self._frontier.downloader.router.trust([url])
+            self._frontier.add_seed(url)
             self._offer(request, url, 0, 0, None)
-            self._frontier.hurry()
         return url is not None
 
     def end(self, request: Request, abandoned: bool) -> None:

@@ -1,13 +1,20 @@
-from collections import Counter
+from dataclasses import dataclass, field
+from weakref import WeakSet
 
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
-from crawlproj.frontier.frontier import Frontier
 from crawlproj.items import Kind, Skip, Target
 from crawlproj.middlewares.rule import Rule
-from crawlproj.parsing.urls import host_of
-from crawlproj.store.windows import pages_by_site
+from crawlproj.recent import Recent
+from crawlproj.store.windows import pages_of_host
+
+
+@dataclass
+class Spent:
+    pages: int = 0
+    last: int | None = None  # a URL that was put back is cleared twice, and counts once
+    counted: WeakSet[object] = field(default_factory=WeakSet)
 
 
 class BudgetMiddleware(Rule):
@@ -20,19 +27,20 @@ class BudgetMiddleware(Rule):
         if not self._budget:
             raise NotConfigured
         self._skip = Skip(self.reason, f"HOST_PAGE_BUDGET is {self._budget}")
-        self._spent: Counter[str] = Counter()
-        self._last: dict[str, int] = {}  # a URL that was put back is cleared twice, and counts once
-
-    def open(self, frontier: Frontier) -> None:
-        for site in pages_by_site(frontier.ledger.database, frontier.crawl.id):
-            self._spent[host_of(site.origin)] += site.pages
+        self._spent: Recent[str, Spent] = Recent(4 * crawler.settings.getint("FRONTIER_SITES"))
 
     async def clear(self, target: Target) -> Skip | None:
-        host = host_of(target.url)
-        if target.revisit or target.tries or target.kind == Kind.SITEMAP or self._last.get(host) == target.id:
+        site = self.frontier.sites.get(target.site_id)
+        if site is None or target.revisit or target.tries or target.kind == Kind.SITEMAP:
             return None
-        if self._spent[host] >= self._budget:
-            return self._skip
-        self._spent[host] += 1
-        self._last[host] = target.id
+        if (spent := self._spent.get(site.host)) is None:
+            spent = self._spent[site.host] = Spent()
+        if site not in spent.counted:  # since it was last here, another worker may have had the site
+            spent.counted.add(site)
+            stored = await self.frontier.ledger.call(pages_of_host, site.origin)
+            spent.pages = max(spent.pages, stored)
+        if spent.last != target.id:
+            if spent.pages >= self._budget:
+                return self._skip
+            spent.pages, spent.last = spent.pages + 1, target.id
         return None

@@ -23,7 +23,7 @@ class ScopeMiddleware(Rule):
 
     def __init__(self, crawler: Crawler) -> None:
         spider = crawler.spider
-        self._follows_seeds = isinstance(spider, GraphSpider) and spider.bound_to_seeds and spider.domains is None
+        self._follows_seeds = isinstance(spider, GraphSpider) and spider.seeds_set_scope
 
     def open(self, frontier: Frontier) -> None:
         super().open(frontier)
@@ -39,6 +39,4 @@ class ScopeMiddleware(Rule):
         if link and not self.frontier.in_scope(link.target) and ROOT.fullmatch(path_of(link.target)):
             domain = own_domain(host_of(link.target))
             logger.info("%s has moved to %s, so %s joins the scope.", page.url, link.target, domain)
-            assert self.frontier.domains is not None
-            self.frontier.domains.add(domain)
-            self.frontier.batch.adopted.append(domain)
+            self.frontier.widen_scope(domain)

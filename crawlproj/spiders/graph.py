@@ -81,6 +81,10 @@ class GraphSpider(Spider):
     def _keeps_text(self) -> bool:
         return self.settings.getbool("KEEP_TEXT")
 
+    @property
+    def seeds_set_scope(self) -> bool:
+        return self.bound_to_seeds and self.domains is None
+
     def definition(self) -> Definition:
         arguments = self.defining_arguments()
         return Definition(self.crawl, self.name, self.seeds, self.domains, self.bound_to_seeds, arguments=arguments)

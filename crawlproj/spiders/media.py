@@ -16,7 +16,7 @@ from crawlproj.parsing.mime import MEDIA_TYPES
 from crawlproj.parsing.robots import robot_name
 from crawlproj.parsing.urls import path_of
 from crawlproj.spiders.domain import DomainSpider
-from crawlproj.store.cluster import default_home, make_home
+from crawlproj.store.home import default_home, make_home
 
 VAGUE_TYPES = (None, "application/octet-stream", "binary/octet-stream", "text/plain")
 

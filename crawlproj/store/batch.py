@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from crawlproj.items import Kind, Page, Skip, Target
-from crawlproj.store.changes import Changes, Rank, as_json
+from crawlproj.store.changes import Changes, Rank, as_json, lock_writes
 from crawlproj.store.database import Database
 from crawlproj.store.encoding import storable
 from crawlproj.store.learning import record_learning
@@ -74,7 +74,7 @@ _SETTLE = f"""
         else 'pending' end
     from json_to_recordset(%(rows)s) n (
         id bigint, depth integer, kind smallint, listed boolean, tries smallint, outcome text, detail text
-    ) where u.id = n.id"""
+    ) where u.id = n.id and (u.outcome <> 'fetched' or n.outcome = 'fetched')"""
 
 _NEARER = "(excluded.depth < u.depth or u.depth is null)"
 _OFFER = f"""
@@ -135,12 +135,18 @@ _SITEMAPS = """
     from json_to_recordset(%(rows)s) n (id bigint, entries integer, error text)
     on conflict (id) do update set fetched_at = now(), entries = excluded.entries, error = excluded.error"""
 
-_ADOPT = "update store.crawls set adopted = adopted || %(domains)s::text[] where id = %(crawl)s"
+_ADOPT = """
+    update store.crawls set revision = revision + 1,
+        adopted = adopted || array(select unnest(%(domains)s::text[]) except select unnest(domains || adopted))
+    where id = %(crawl)s and not domains || adopted @> %(domains)s::text[]"""
 _NOW_IN_SCOPE = """
     update store.urls u set outcome = 'pending' where u.crawl_id = %(crawl)s and u.outcome = 'scope'
         and exists (select from unnest(%(domains)s::text[]) domain where strpos(u.url, domain) > 0)"""
 _ALIVE = "update store.crawls set updated_at = now() where id = %(crawl)s and updated_at < now() - interval '1 s'"
-_SEEDS = "update store.crawls set seeds = seeds || %(seeds)s::text[] where id = %(crawl)s"
+_SEEDS = """
+    update store.crawls set revision = revision + 1,
+        seeds = seeds || array(select unnest(%(seeds)s::text[]) except select unnest(seeds))
+    where id = %(crawl)s"""
 
 _TRAFFIC = """
     update store.sites s set pages = s.pages + n.pages, requests = s.requests + n.requests,
@@ -149,13 +155,15 @@ _TRAFFIC = """
 _RETIRE = """
     update store.sites s set failures = n.failures, set_aside = n.set_aside,
         resume_at = now() + n.rest * interval '1 s', waiting = best.depth is not null,
+        worker = case when best.depth is not null then n.heir end,
         priority = coalesce(best.priority, 0), depth = coalesce(best.depth, 0)
-    from json_to_recordset(%(rows)s) n (id bigint, failures integer, set_aside text, rest float)
+    from json_to_recordset(%(rows)s) n (id bigint, failures integer, set_aside text, rest float, worker bigint,
+        heir bigint)
     left join lateral (
         select priority, depth from store.urls where site_id = n.id and outcome = 'pending'
         order by priority desc, depth limit 1
     ) best on true
-    where s.id = n.id"""
+    where s.id = n.id and s.worker is not distinct from n.worker"""
 _PAUSES = """
     insert into store.pauses as p select key, to_timestamp(value::float) from json_each_text(%(rows)s) order by key
     on conflict (name) do update set until = greatest(p.until, excluded.until)"""
@@ -168,6 +176,7 @@ def commit(database: Database, crawl_id: int, batch: Batch) -> dict[int, Rank]:
         return {"crawl": crawl_id, "rows": as_json(rows), **more}
 
     with database.transaction():
+        lock_writes(database, crawl_id)
         changes = Changes(database)
         if batch.pages:
             record_pages(database, crawl_id, batch.pages)

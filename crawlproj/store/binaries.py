@@ -1,4 +1,4 @@
-"""Find PostgreSQL's programs on this machine, or else fetch conda-forge's build.
+"""Find PostgreSQL's and Redis's programs on this machine, or else fetch conda-forge's build.
 
 Run as a module, it does the fetching: py-rattler may crash as its process ends, so it gets one of its own.
 """
@@ -17,6 +17,7 @@ from crawlproj.processes import python_module
 
 OLDEST_VERSION = 14
 FETCHED_VERSION = 17
+REDIS_VERSION = 7
 USUAL_FOLDERS = (
     "usr/lib/postgresql/*/bin",
     "usr/pgsql-*/bin",
@@ -32,7 +33,12 @@ def find_binaries(home: Path, version: int | None) -> Path:
         found = _major_version(folder)
         if found == version or (version is None and found >= OLDEST_VERSION):
             return folder
-    return _fetch(home, version or FETCHED_VERSION)
+    return _fetch(home, "PostgreSQL", "postgresql", version or FETCHED_VERSION, "DATABASE_URL")
+
+
+def find_redis(home: Path) -> Path:
+    found = shutil.which("redis-server") or shutil.which("valkey-server")
+    return Path(found) if found else _fetch(home, "Redis", "redis-server", REDIS_VERSION, "REDIS_URL") / "redis-server"
 
 
 def _candidates(home: Path) -> Iterator[Path]:
@@ -51,27 +57,29 @@ def _major_version(folder: Path) -> int:
     return int(number[0]) if number else 0
 
 
-def _fetch(home: Path, version: int) -> Path:
-    prefix = home / f"postgresql-{version}"
-    print(f"Fetching PostgreSQL {version} from conda-forge into {prefix}, once.", file=sys.stderr)
+def _fetch(home: Path, title: str, package: str, version: int, setting: str) -> Path:
+    prefix = home / f"{package}-{version}"
+    if (prefix / "complete").exists():
+        return prefix / "bin"
+    print(f"Fetching {title} {version} from conda-forge into {prefix}, once.", file=sys.stderr)
     shutil.rmtree(prefix, ignore_errors=True)
-    command = python_module("crawlproj.store.binaries", prefix, version)
+    command = python_module("crawlproj.store.binaries", prefix, f"{package} {version}.*")
     child = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False, umask=0o022)
     if not (prefix / "complete").exists():
         cause = (child.stderr.strip().splitlines() or ["no reason given"])[-1].strip()
         raise UserError(
-            f"PostgreSQL {version} is not on this machine and could not be fetched ({cause}): "
-            "install it, or set DATABASE_URL."
+            f"{title} {version} is not on this machine and could not be fetched ({cause}): "
+            f"install it, or set {setting}."
         )
     return prefix / "bin"
 
 
-async def _install(prefix: Path, version: str) -> None:
+async def _install(prefix: Path, package: str) -> None:
     from rattler import Gateway, VirtualPackage, install, solve
 
-    cache = prefix.with_name("downloads")
+    cache = prefix.with_name(f"{prefix.name}-downloads")
     records = await solve(
-        ["conda-forge"], [f"postgresql {version}.*"], Gateway(cache_dir=cache), virtual_packages=VirtualPackage.detect()
+        ["conda-forge"], [package], Gateway(cache_dir=cache), virtual_packages=VirtualPackage.detect()
     )
     await install(records, target_prefix=prefix, cache_dir=cache, show_progress=False)
     shutil.rmtree(cache, ignore_errors=True)

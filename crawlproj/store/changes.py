@@ -4,7 +4,7 @@ from typing import Any
 
 import orjson
 
-from crawlproj.store.database import Database
+from crawlproj.store.database import WRITING, Database
 from crawlproj.store.encoding import FOLLOWED, TAG_BITS, TAG_NUMBERS
 
 Rank = tuple[float, int]  # as items.Target.rank
@@ -43,6 +43,11 @@ _PASS_DEPTH_ON = f"""
 
 def as_json(rows: Any) -> str:
     return orjson.dumps(rows).decode()
+
+
+def lock_writes(database: Database, crawl_id: int) -> None:
+    """Make this transaction the crawl's only writer, so that workers neither deadlock nor miss each other's depths."""
+    database.run("select pg_advisory_xact_lock(%s, %s)", [WRITING, crawl_id])
 
 
 class Changes:

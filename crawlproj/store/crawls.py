@@ -1,6 +1,8 @@
 """The named crawls of a database: find, make, lock and delete them."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any
@@ -9,7 +11,7 @@ from psycopg2.extras import Json
 
 from crawlproj import __version__
 from crawlproj.errors import UserError
-from crawlproj.store.database import LOCK_SPACE, Database
+from crawlproj.store.database import LOCK_SPACE, WRITING, Database
 
 LOCK_SECONDS = 2.0  # the server takes a moment to notice that a killed process is gone
 RUNNING = f"""exists (
@@ -73,13 +75,24 @@ def ensure_crawl(database: Database, name: str, spider: str, arguments: dict[str
     return crawl
 
 
-def lock_crawl(database: Database, crawl: Crawl) -> None:
-    """Make this connection the crawl's only writer, until it closes."""
+def lock_crawl(database: Database, crawl: Crawl, shared: bool = False) -> None:
+    """Keep others from running the crawl until this connection closes. Only the workers of a fleet share the lock."""
+    if shared:
+        # A worker that stalls in the middle of a commit must not hold up the others.
+        database.run("set idle_in_transaction_session_timeout = '5s'; set idle_session_timeout = 0")
     deadline = time.monotonic() + LOCK_SECONDS
-    while not database.value("select pg_try_advisory_lock(%s, %s)", [LOCK_SPACE, crawl.id]):
+    while not database.value(f"select pg_try_advisory_lock{'_shared' * shared}(%s, %s)", [LOCK_SPACE, crawl.id]):
         if time.monotonic() > deadline:
             raise UserError(f"The crawl {crawl.name!r} is already running: wait for it to end, or stop it first.")
         time.sleep(0.05)
+
+
+@contextmanager
+def opening(database: Database, crawl: Crawl) -> Iterator[None]:
+    """Let one process at a time begin a run of the crawl, while no worker commits."""
+    database.run("select pg_advisory_lock(%s, %s)", [WRITING, crawl.id])
+    yield
+    database.run("select pg_advisory_unlock(%s, %s)", [WRITING, crawl.id])
 
 
 def delete_crawl(database: Database, crawl: Crawl) -> None:

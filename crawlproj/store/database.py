@@ -13,9 +13,11 @@ from psycopg2.extras import NamedTupleCursor
 
 from crawlproj.errors import UserError, one_line
 from crawlproj.store.binaries import OLDEST_VERSION
-from crawlproj.store.cluster import Cluster, default_home
+from crawlproj.store.cluster import Cluster
+from crawlproj.store.home import default_home
 
 LOCK_SPACE = 0x63726177  # the first key of our advisory locks; the second is a crawl's id, or 0 for the schema
+WRITING = LOCK_SPACE + 1  # a crawl's writers take turns under this one
 
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 

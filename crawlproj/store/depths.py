@@ -1,7 +1,7 @@
 """Measure all depths afresh. A new link can only lower depths, which a commit sees to; a lost one can raise them."""
 
 from crawlproj.items import ORPHAN_DEPTH
-from crawlproj.store.changes import CLICK, IS_FOLLOWED
+from crawlproj.store.changes import CLICK, IS_FOLLOWED, lock_writes
 from crawlproj.store.database import Database
 
 _LINKS_WERE_LOST = """
@@ -32,6 +32,7 @@ def remeasure(database: Database, crawl_id: int) -> bool:
     if not database.run(_LINKS_WERE_LOST, [crawl_id]):
         return False
     with database.transaction():
+        lock_writes(database, crawl_id)
         database.run(_START, [crawl_id])
         round_number = 0
         while database.run(_STEP, [round_number]):

@@ -1,9 +1,5 @@
-"""The detached process that runs the private PostgreSQL, and stops it once nobody uses it.
+"""The detached process that runs the private PostgreSQL: see `keeping`."""
 
-It inherits the lock on `keeper.lock`, which tells clients that it is alive.
-"""
-
-import fcntl
 import os
 import signal
 import subprocess
@@ -11,13 +7,11 @@ import sys
 import time
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import IO
 
 import psycopg2
 
 from crawlproj.store.cluster import Cluster
 
-LINGER_SECONDS = 2.0  # a script's next command finds the server still up
 SERVER_SETTINGS = {
     "listen_addresses": "",
     "port": "5432",
@@ -27,6 +21,7 @@ SERVER_SETTINGS = {
     "max_wal_size": "4GB",
     "random_page_cost": "1.1",
     "autovacuum_naptime": "1s",  # each fetch leaves a dead row, whose room new URLs can use
+    "max_connections": "200",
     "jit": "off",
     "log_checkpoints": "off",
     "log_min_error_statement": "panic",  # a batch is megabytes long
@@ -66,31 +61,6 @@ class Server:
             time.sleep(0.05)
 
 
-def _has_lock(clients: IO[str]) -> bool:
-    try:
-        fcntl.flock(clients, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
-def keep(cluster: Cluster, binaries: Path, keeper_lock: int) -> None:
-    server, used, marker = Server(cluster, binaries), time.monotonic(), cluster.home / "keep-until"
-    with cluster.lock_file("clients") as clients:
-        while server.alive():
-            time.sleep(0.2)
-            if not _has_lock(clients) or (marker.exists() and marker.stat().st_mtime > time.time()):
-                used = time.monotonic()
-            elif time.monotonic() > used + LINGER_SECONDS:
-                if server.visitors():
-                    used = time.monotonic()
-                else:
-                    server.stop()
-                    break
-            fcntl.flock(clients, fcntl.LOCK_UN)
-        # A client that waits for the clients' lock must find this keeper gone.
-        os.close(keeper_lock)
-
-
 if __name__ == "__main__":
-    keep(Cluster(Path(sys.argv[1])), Path(sys.argv[2]), int(sys.argv[3]))
+    _cluster = Cluster(Path(sys.argv[1]))
+    _cluster.keeping.keep(Server(_cluster, Path(sys.argv[2])), int(sys.argv[3]))

@@ -7,7 +7,7 @@ The root and the cap keep a page that changes faster than any schedule could fol
 
 from datetime import UTC, datetime
 
-from crawlproj.store.changes import Changes
+from crawlproj.store.changes import Changes, lock_writes
 from crawlproj.store.database import Database
 
 _DUE_TIMES = """
@@ -37,6 +37,7 @@ def mark_due(database: Database, crawl_id: int, days: float, now: datetime | Non
     """Make all that is due pending."""
     parameters = {"crawl": crawl_id, "days": days, "now": now or datetime.now(UTC)}
     with database.transaction():
+        lock_writes(database, crawl_id)
         changes = Changes(database)
         changes.run(_MARK_PAGES, parameters)
         changes.run(_MARK_FORBIDDEN, parameters)

@@ -5,17 +5,22 @@ from typing import Any
 from psycopg2.extras import Json
 
 from crawlproj import __version__
+from crawlproj.errors import UserError
 from crawlproj.store.changes import Changes
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
 from crawlproj.store.encoding import row_id
 
-_BEGIN = """
+_JOIN = """
     update store.crawls set seeds = %(seeds)s, domains = %(domains)s, rules = %(rules)s, settings = %(settings)s,
-        version = %(version)s, started_at = now(), updated_at = now(), ending = null
-    where id = %(crawl)s;
-    update store.sites set failures = 0, set_aside = null, resume_at = now()
-    where crawl_id = %(crawl)s and (failures > 0 or set_aside is not null or resume_at > now());
+        version = %(version)s, updated_at = now(), ending = null, revision = revision + 1
+    where id = %(crawl)s"""
+_BEGIN = """
+    update store.crawls set started_at = now() where id = %(crawl)s;
+    update store.sites set failures = 0, set_aside = null, resume_at = now(), worker = null
+    where crawl_id = %(crawl)s and (failures > 0 or set_aside is not null or resume_at > now() or worker is not null);
+    delete from store.workers where crawl_id = %(crawl)s;
+    delete from store.budgets where crawl_id = %(crawl)s;
     delete from store.pauses where name in (select name from store.pauses where until < now() for update skip locked)"""
 
 # A URL that only unfollowed links led to has no depth yet.
@@ -36,13 +41,19 @@ _FRUITLESS_SEEDS = """
 def begin_run(database: Database, crawl: Crawl, rules: dict[str, Any], settings: dict[str, Any]) -> None:
     """Store how this run is set up, and make pending what it might judge otherwise than the last run did."""
     altered = [reason for reason, setup in crawl.rules.items() if rules.get(reason) != setup]
+    if crawl.running and (differing := {*altered, *rules.keys() - crawl.rules.keys()} - {"scope", "address"}):
+        raise UserError(
+            f"The workers of {crawl.name!r} have the rule {min(differing)} set otherwise: give all the same settings."
+        )
     parameters = {"crawl": crawl.id, "seeds": crawl.seeds, "domains": crawl.domains, "version": __version__}
     with database.transaction():
-        database.run(_BEGIN, parameters | {"rules": Json(rules), "settings": Json(settings)})
+        database.run(_JOIN, parameters | {"rules": Json(rules), "settings": Json(settings)})
+        if not crawl.running:
+            database.run(_BEGIN, parameters)
         changes = Changes(database)
         changes.run(_JUDGE_AGAIN, {"crawl": crawl.id, "reasons": [*altered, "middleware"]})
         changes.run(_SKIPPED_SEEDS, {"ids": [row_id(crawl.id, seed) for seed in crawl.seeds]}, lowered="true")
-        if not has_succeeded(database, crawl.id):
+        if not crawl.running and not has_succeeded(database, crawl.id):
             changes.run(_FRUITLESS_SEEDS, {"crawl": crawl.id})
         changes.finish()
 
@@ -58,6 +69,6 @@ def has_succeeded(database: Database, crawl_id: int) -> bool:
     return bool(database.run(query, {"crawl": crawl_id}))
 
 
-def owed_pauses(database: Database) -> dict[str, float]:
+def owed_pauses(database: Database, _: int) -> dict[str, float]:
     """Return the seconds for which each server and host is still to be left alone."""
     return dict(database.rows("select name, extract(epoch from until - now())::float from store.pauses"))

@@ -13,6 +13,7 @@ SHOWN = 10
 @dataclass(frozen=True)
 class Counts:
     pages: int
+    this_run: int  # pages fetched since the last run began
     errors: int  # pages that failed, or answered with a status from 400 up
     pending: int
     skipped: dict[str, int]  # by reason, commonest first
@@ -22,20 +23,21 @@ class Counts:
 def counts(database: Database, crawl_id: int) -> Counts:
     query = "select outcome, count(*) from store.urls where crawl_id = %s group by 1 order by 2 desc, 1"
     outcomes = dict(database.rows(query, [crawl_id]))
-    [(pages, errors, rate)] = database.rows(
+    [(pages, this_run, errors, rate)] = database.rows(
         """
         with run as (
-            select updated_at, greatest(started_at, updated_at - interval '1 minute') as since
+            select started_at, updated_at, greatest(started_at, updated_at - interval '1 minute') as since
             from store.crawls where id = %(crawl)s
         )
-        select count(*) as pages, count(*) filter (where error is not null or status >= 400) as errors,
+        select count(*) as pages, count(*) filter (where fetched_at >= (select started_at from run)) as this_run,
+            count(*) filter (where error is not null or status >= 400) as errors,
             count(*) filter (where fetched_at >= (select since from run))
                 / (select greatest(0.1, extract(epoch from updated_at - since))::float from run) as rate
         from store.pages where crawl_id = %(crawl)s""",
         {"crawl": crawl_id},
     )
     outcomes.pop("fetched", None)
-    return Counts(pages, errors, outcomes.pop("pending", 0), outcomes, rate)
+    return Counts(pages, this_run, errors, outcomes.pop("pending", 0), outcomes, rate)
 
 
 def pending_count(database: Database, crawl_id: int) -> int:

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from crawlproj.items import Target
+from crawlproj.parsing.urls import host_of
 from crawlproj.store.database import Database
 
 _WAITING = "crawl_id = %(crawl)s and waiting and id not in (select unnest(%(active)s::bigint[]))"
@@ -24,7 +25,7 @@ def waiting_sites(
     database: Database, crawl_id: int, active: Collection[int], room: int, probe: bool
 ) -> tuple[list[Any], bool]:
     """Return the best sites that are ready to be taken up, and whether any site at all waits that is not set aside."""
-    parameters = {"crawl": crawl_id, "active": _array(active), "room": room, "probe": probe}
+    parameters = {"crawl": crawl_id, "active": as_array(active), "room": room, "probe": probe}
     more = database.run(f"select from store.sites where {_WAITING} and set_aside is null limit 1", parameters)
     return database.rows(_SITES, parameters) if room > 0 else [], bool(more)
 
@@ -33,7 +34,7 @@ def pending_targets(database: Database, _: int, sizes: dict[int, int]) -> dict[i
     """Return the best pending URLs of each site, as many as asked for, best first."""
     windows: dict[int, list[Target]] = {site_id: [] for site_id in sizes}
     with database.connection.cursor() as cursor:
-        cursor.execute(_TARGETS, [_array(sizes), _array(sizes.values())])
+        cursor.execute(_TARGETS, [as_array(sizes), as_array(sizes.values())])
         for row in cursor.fetchall():
             windows[row[1]].append(Target(*row))
     for window in windows.values():
@@ -47,9 +48,12 @@ def stored_robots(database: Database, _: int, site_id: int) -> Any:
     return rows[0] if rows else None
 
 
-def pages_by_site(database: Database, crawl_id: int) -> list[Any]:
-    return database.rows("select origin, pages from store.sites where crawl_id = %s and pages > 0", [crawl_id])
+def pages_of_host(database: Database, crawl_id: int, origin: str) -> int:
+    """Return how many pages have been fetched from the site's host, on any scheme and port."""
+    query = "select origin, pages from store.sites where crawl_id = %s and split_part(origin, ':', 2) = %s"
+    sites = database.rows(query, [crawl_id, origin.split(":")[1]])
+    return sum(site.pages for site in sites if host_of(site.origin) == host_of(origin))
 
 
-def _array(numbers: Collection[int]) -> str:
+def as_array(numbers: Collection[int]) -> str:
     return f"{{{','.join(map(str, numbers))}}}"

@@ -1,0 +1,97 @@
+"""What reaches a worker through Redis's lists: word of sites that have gained work, and seeds from the user."""
+
+import logging
+from collections.abc import Iterable
+from typing import Any
+
+import orjson
+from scrapy import Request, Spider
+from scrapy.settings import BaseSettings
+from scrapy_redis import defaults
+from scrapy_redis.queue import FifoQueue
+
+from crawlproj.fleet.line import Line
+from crawlproj.parsing.urls import normalise
+from crawlproj.terminal import printable
+
+logger = logging.getLogger(__name__)
+MOST = 500  # at one time
+UNREAD_SECONDS = 60  # a dead worker's queue is then thrown away
+
+
+class Json:
+    """In place of scrapy-redis's pickles, which would let anyone who can write to Redis run code on every worker."""
+
+    @staticmethod
+    def dumps(request: dict[str, Any]) -> bytes:
+        return orjson.dumps({"url": request["url"], "meta": request["meta"]})
+
+    @staticmethod
+    def loads(data: bytes) -> dict[str, Any]:
+        request = orjson.loads(data)
+        return {"url": request["url"], "meta": request["meta"]}
+
+
+class HandOvers:
+    """A queue for each worker. The URLs themselves are in the record, so a message that is lost costs only time."""
+
+    def __init__(self, line: Line, spider: Spider) -> None:
+        self._client, self._spider = line.client, spider
+
+    def send(self, messages: Iterable[tuple[int, str, dict[str, Any]]]) -> None:
+        """Each message is a worker, a site's origin, and what to say of it."""
+        with self._client.pipeline(transaction=False) as pipeline:
+            for worker, origin, news in messages:
+                queue = self._queue(pipeline, worker)
+                queue.push(Request(origin, meta=news))
+                pipeline.expire(queue.key, UNREAD_SECONDS)
+            pipeline.execute()
+
+    def receive(self, worker: int) -> list[dict[str, Any]]:
+        queue = self._queue(self._client, worker)
+        return [request.meta for _ in range(min(len(queue), MOST)) if (request := queue.pop())]
+
+    def _queue(self, client: object, worker: int) -> Any:
+        return FifoQueue(client, self._spider, f"crawlproj:hand-overs:{worker}", serializer=Json)
+
+
+class Feed:
+    """scrapy-redis's start URLs, in a list, set or sorted set. An entry is removed only once it is in the record."""
+
+    def __init__(self, line: Line, settings: BaseSettings, names: Iterable[str]) -> None:
+        self._client: Any = line.client
+        pattern = settings.get("REDIS_START_URLS_KEY", defaults.START_URLS_KEY)
+        self._keys = list(dict.fromkeys(pattern % {"name": name} for name in names))
+
+    def peek(self) -> list[tuple[str, bytes, bytes]]:
+        """Return some entries, each with its key and the key's type."""
+        if not self._client.exists(*self._keys):
+            return []
+        read = {
+            b"list": lambda key: self._client.lrange(key, 0, MOST - 1),
+            b"set": lambda key: self._client.srandmember(key, MOST),
+            b"zset": lambda key: self._client.zrevrange(key, 0, MOST - 1),
+        }
+        kinds = {key: self._client.type(key) for key in self._keys}
+        return [(key, kind, entry) for key, kind in kinds.items() if kind in read for entry in read[kind](key)]
+
+    def remove(self, entries: list[tuple[str, bytes, bytes]]) -> None:
+        with self._client.pipeline(transaction=False) as pipeline:
+            for key, kind, entry in entries:
+                if kind == b"list":
+                    pipeline.lrem(key, 1, entry)
+                else:
+                    (pipeline.srem if kind == b"set" else pipeline.zrem)(key, entry)
+            pipeline.execute()
+
+
+def seed_in(entry: bytes) -> str | None:
+    """Return the URL in an entry, which is a URL or a JSON object with one."""
+    text = entry.decode(errors="replace").strip()
+    try:
+        url = normalise(orjson.loads(text)["url"] if text.startswith("{") else text)
+    except (orjson.JSONDecodeError, KeyError):
+        url = None
+    if url is None:
+        logger.warning("%s was pushed as a seed, but holds no http or https URL.", printable(text[:100]))
+    return url

@@ -91,7 +91,7 @@ def test_work_evens_out_as_workers_join_and_leave(product, web, join):
     seeds, stop = endless(web, 6)
 
     def recent():
-        return Counter(dict((asked.site, worker_of(asked)) for asked in list(web.log)).values())
+        return Counter({asked.site: worker_of(asked) for asked in list(web.log)}.values())
 
     first = join("a", seeds, DEPTH_LIMIT=0, **PACE)
     wait_until(lambda: recent() == {"a": 6})

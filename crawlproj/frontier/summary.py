@@ -47,7 +47,8 @@ def close_run(database: Database, crawl_id: int, name: str, reason: str, days: f
         lines.append(f"Nothing was due. The next page is due on {moment(due)}; -s REVISIT_DAYS=0 asks for all now.")
     lines.append(
         f"{count(counts.this_run, 'page')} fetched in this run, {counts.pages:,} in all, "
-        f"{counts.errors:,} with errors; {count(counts.pending, 'URL')} pending, {sum(counts.skipped.values()):,} skipped."
+        f"{counts.errors:,} with errors; {count(counts.pending, 'URL')} pending, "
+        f"{sum(counts.skipped.values()):,} skipped."
     )
     lines += [f"A seed redirects to {url}, outside the scope: add its domain to -a domains= to go on." for url in away]
     lines += [f"The seed {s.url} gave nothing: {s.why}." for s in troubles if s.outcome not in ("scope", "pending")]

@@ -1,0 +1,9 @@
+FROM python:3.12-slim
+COPY pyproject.toml requirements.txt README.md /src/
+COPY crawlproj /src/crawlproj
+RUN pip install --no-cache-dir '/src[scrapyd]' && useradd --create-home crawlproj
+USER crawlproj
+WORKDIR /home/crawlproj
+ENV CRAWLPROJ_HOME=/home/crawlproj/home
+RUN mkdir home
+CMD ["scrapyd", "--pidfile="]

@@ -12,6 +12,7 @@ ORPHAN_DEPTH = 1_000_000
 class Kind(IntEnum):
     """Why a URL is wanted. Where links disagree, the highest counts."""
 
+    SUSPECT = -1  # linked only from pages that repeat others
     NOT_AN_IMAGE = 0  # linked from a page that says NOIMAGEINDEX
     PAGE = 1
     EMBEDDED = 2  # an image, a sound or a video that is part of a page

@@ -8,6 +8,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
+from crawlproj.items import Kind
 from crawlproj.parsing.pages import PageReader
 from crawlproj.parsing.traps import EchoWatch, repetition
 from tests.web import Answer, html, moved
@@ -25,16 +26,20 @@ def word(number):
 
 def requests_spent(serve, most=20_000):
     """Crawl a site in memory with no depth limit, and return how many pages that took."""
-    watch, queue, seen = EchoWatch(200), deque(["http://a.test/"]), {"http://a.test/"}
-    while queue and len(seen) < most:
+    watch, queue, kinds, fetched = EchoWatch(150), deque(["http://a.test/"]), {"http://a.test/": Kind.PAGE}, set()
+    while queue and len(fetched) < most:
         parts = urlsplit(url := queue.popleft())
+        suspect = kinds[url] == Kind.SUSPECT
+        if url in fetched or repetition(url) or (suspect and watch.judge(url)):
+            continue
+        fetched.add(url)
         body = serve(parts.path, {name: values[-1] for name, values in parse_qs(parts.query).items()}, url)
         read, document = PageReader().read(url, 200, {b"content-type": [b"text/html"]}, body.encode())
-        watch.review(read, document)
-        new = [k.target for k in read.links if not k.skip and k.target not in seen and not repetition(k.target)]
-        seen.update(new)
-        queue.extend(new)
-    return len(seen)
+        watch.review(read, document, suspect)
+        better = {link.target: link.kind for link in read.links if link.kind > kinds.get(link.target, -9)}
+        kinds |= better
+        queue.extend(better)
+    return len(fetched)
 
 
 def deepening(path, query, url):
@@ -108,7 +113,13 @@ def gallery(path, query, url):
     return f'<img src="/{number}.jpg">' + page("Next", *[f"/?photo={number + 1}"] * (number < 599))
 
 
-@pytest.mark.parametrize(("site", "size"), [(mirrors, 1641), (news_archive, 802), (gallery, 600)])
+def framed(path, query, url):
+    if path == "/":
+        return page("Documents", *(f"/view?doc={number}" for number in range(500)))
+    return f'<frameset><frame src="/text?doc={query["doc"]}">' if path == "/view" else page(f"Text {query['doc']}")
+
+
+@pytest.mark.parametrize(("site", "size"), [(framed, 1001), (mirrors, 1641), (news_archive, 802), (gallery, 600)])
 def test_an_honest_site_is_crawled_whole(site, size):
     assert requests_spent(site) == size
 
@@ -145,7 +156,7 @@ def test_a_crawl_records_and_names_its_traps(product, web):
     loop = web.site("loop.uni.test", {"/": moved("/b"), "/b": moved("/")})
     product.crawl([hops.url(), nest.url(), loop.url()], REDIRECT_MAX_TIMES=5, TRAP_CREDIT=10)
     assert (len(hops.paths), loop.paths) == (6, ["/", "/b"])
-    assert len(nest.paths) <= 7 + 10
+    assert 7 + 10 <= len(nest.paths) < 40
     trapped = product.run("status", "test").out.partition("Sites with traps")[2]
     assert [site.origin in trapped for site in (hops, nest, loop)] == [True, True, False]
 

@@ -17,23 +17,26 @@ from crawlproj.parsing.urls import host_of
 from crawlproj.recent import Recent
 
 KEEP_SECONDS = 300.0
+REMEMBERED = 20_000
 REASON = "address"
 
 
 @dataclass(slots=True)
 class Answer:
-    addresses: list[str]  # the first is in use
+    addresses: list[str]  # those that are allowed; the first is in use
     expires: float
+    trouble: RefusedError | FetchError | None = None  # why there are none
 
 
 class Router:
     def __init__(self, resolver: Resolver, use_proxies: bool) -> None:
         self._resolver = resolver
         self._proxies = getproxies() if use_proxies else {}
-        self._answers: Recent[str, Answer] = Recent(20_000)
+        self._answers: Recent[str, Answer] = Recent(REMEMBERED)
         self._seed_hosts: set[str] = set()
         self._domains: set[str] = set()
         self._unresolved_seeds: set[str] = set()
+        self._without_domain: set[str] = set()  # finding it is slow, and seldom needed
         self._seed_reaches: set[Reach] = set()
         self._surveying = asyncio.Lock()
 
@@ -42,6 +45,9 @@ class Router:
         hosts = {host_of(seed) for seed in seeds} - self._seed_hosts
         self._seed_hosts |= hosts
         self._unresolved_seeds |= hosts
+        self._without_domain |= hosts
+        if hosts:
+            self._answers = Recent(REMEMBERED)
         self._domains.update(domains)
 
     async def route(self, url: str, proxy: str | None = None) -> Route:
@@ -50,30 +56,39 @@ class Router:
             proxy = self._proxies.get(url.partition(":")[0])
         answer = self._answers.get(host)
         if answer is None or answer.expires < time.monotonic():
-            try:
-                addresses = await self._allowed(host)
-            except FetchError:
-                if not proxy or "." not in host:
-                    raise
-                addresses = [host]  # behind a proxy, outside names often resolve only there
-            if answer and answer.addresses[0] in addresses:
-                addresses.sort(key=answer.addresses[0].__ne__)
-            answer = self._answers[host] = Answer(addresses, time.monotonic() + KEEP_SECONDS)
-        if answer.addresses[0] == host and not proxy:
-            await self._allowed(host)  # an address, or a name that only a proxy knew
-        return Route(host, answer.addresses[0], proxy)
+            answer = self._answers[host] = await self._answer(host, answer)
+        if answer.trouble is None:
+            return Route(host, answer.addresses[0], proxy)
+        if proxy and "." in host and isinstance(answer.trouble, FetchError):
+            return Route(host, host, proxy)  # behind a proxy, outside names often resolve only there
+        raise answer.trouble.with_traceback(None)
 
     def unreachable(self, route: Route) -> None:
         """Try the host's next address from now on."""
-        if (answer := self._answers.get(route.host)) and answer.addresses[0] == route.server:
+        if (answer := self._answers.get(route.host)) and answer.addresses[:1] == [route.server]:
             answer.addresses.append(answer.addresses.pop(0))
+
+    async def _answer(self, host: str, earlier: Answer | None) -> Answer:
+        known = earlier.addresses if earlier else []
+        try:
+            addresses = await self._allowed(host)
+        except RefusedError as refusal:
+            return Answer([], time.monotonic() + KEEP_SECONDS, refusal)
+        except FetchError as error:
+            # A name that vanishes during a run, as when a VPN drops, must not turn its pending URLs into errors.
+            error.lasting &= not known
+            return Answer(known, time.monotonic() + KEEP_SECONDS * (error.lasting or bool(self._proxies)), error)
+        addresses.sort(key=lambda address: address not in known[:1])
+        return Answer(addresses, time.monotonic() + KEEP_SECONDS)
 
     async def _allowed(self, host: str) -> list[str]:
         reaches = await self._reaches(host)
         if Reach.PUBLIC in reaches.values():
             return [address for address, reach in reaches.items() if reach is Reach.PUBLIC]
         await self._survey_seeds(set(reaches.values()) - {Reach.NEVER})
-        ours = host in self._seed_hosts or within(host, self._domains | set(map(own_domain, self._seed_hosts)))
+        while Reach.PRIVATE in reaches.values() and self._without_domain:
+            self._domains.add(own_domain(self._without_domain.pop()))
+        ours = within(host, self._domains)
         if allowed := [address for address, reach in reaches.items() if permitted(reach, self._seed_reaches, ours)]:
             return allowed
         address, reach = next(iter(reaches.items()))

@@ -11,7 +11,7 @@ from crawlproj.store.batch import PENDING, Batch
 from crawlproj.store.encoding import row_id
 
 REMEMBERED = 100_000  # forgetting a URL costs only an offer that the record ignores
-UNREACHED = (2**31, float("-inf"), -1)
+UNREACHED = (2**31, float("-inf"), Kind.SUSPECT)
 
 Judge = Callable[[Target], Skip | None]
 

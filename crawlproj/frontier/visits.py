@@ -125,6 +125,9 @@ class Visits:
         if not (abandoned or visit.fetch.retrying):
             self._record(visit)
         del self._by_request[request.id]
+        site = self._frontier.sites.get(visit.target.site_id)
+        if site and not site.window.targets:
+            self._frontier.hurry()  # it may have nothing to do but follow this page's links
         self._by_url.pop(visit.target.url, None)
 
     def _record(self, visit: Visit) -> None:
@@ -151,7 +154,8 @@ class Visits:
                 if child.url != page.url:
                     links.setdefault(child.url, Link(child.url, tag="request")).skip = None
             page.links = list(links.values())
-        self._frontier.intake.add_page(target, page, fetch.failed, offered={child.url: child.id for child in children})
+        failed = fetch.failed or page.status is None
+        self._frontier.intake.add_page(target, page, failed, offered={child.url: child.id for child in children})
         if visit.repeat:
             self._frontier.intake.fetch_again(target)
         self.fetched += 1

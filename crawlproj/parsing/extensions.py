@@ -12,5 +12,5 @@ MEDIA = IMAGES | SOUNDS | VIDEOS
 ARCHIVES = _words("7z arj bz2 cab gz lha lz lzh lzma rar sit tar tbz tbz2 tgz txz xz z zip zst")
 PROGRAMS = _words("apk appimage bin com deb dll dmg exe img iso jar msi pkg rpm swf wasm whl")
 DOCUMENTS = _words("doc docx dvi eps epub log mobi odg odp ods odt pdf pps ppsx ppt pptx ps psd rtf xls xlsm xlsx")
-DATA = _words("eot fits h5 hdf5 npy npz otf parquet safetensors sqlite ttf woff woff2")
+DATA = _words("css eot fits h5 hdf5 npy npz otf parquet safetensors sqlite ttf woff woff2")
 BINARY = MEDIA | ARCHIVES | PROGRAMS | DOCUMENTS | DATA

@@ -7,9 +7,10 @@ from collections import deque
 from contextlib import suppress
 from itertools import starmap
 
+from crawlproj.errors import UserError
 from crawlproj.items import Link, Page
 from crawlproj.parsing.pages import Headers, PageReader
-from crawlproj.parsing.worker import framed
+from crawlproj.parsing.worker import READY, framed
 from crawlproj.processes import python_module
 
 BACKLOG = 8  # pages waiting for each worker, at which another is started
@@ -19,8 +20,9 @@ KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**26), "MALLOC_MMAP_THRESHOLD_": s
 
 
 class DiedError(Exception):
-    def __init__(self, culprit: bool) -> None:
+    def __init__(self, culprit: bool, started: bool) -> None:
         self.culprit = culprit  # it was working on this very page
+        self.started = started
 
 
 class Worker:
@@ -39,7 +41,7 @@ class Worker:
         return future
 
     async def _run(self) -> None:
-        process = None
+        process, started = None, False
         try:
             process = await asyncio.create_subprocess_exec(
                 *python_module("crawlproj.parsing.worker"),
@@ -53,6 +55,7 @@ class Worker:
             self._input.writelines(self._unsent)
             self._unsent.clear()
             with suppress(asyncio.IncompleteReadError):
+                started = await process.stdout.readexactly(len(READY)) == READY
                 while True:
                     length = int.from_bytes(await process.stdout.readexactly(8))
                     page, links = pickle.loads(await process.stdout.readexactly(length))
@@ -66,7 +69,7 @@ class Worker:
                 await process.wait()
             for place, future in enumerate(self.waiting):
                 if not future.done():
-                    future.set_exception(DiedError(culprit=place == 0))
+                    future.set_exception(DiedError(place == 0, started))
 
 
 class ParserPool:
@@ -85,6 +88,8 @@ class ParserPool:
                 return await self._least_busy().submit(job)
             except DiedError as death:
                 deaths += death.culprit
+                if deaths == 2 and not death.started:
+                    raise UserError("The process that parses pages does not start: see its error above.") from None
         return Page(url, status, size=len(body), error="it could not be parsed within the limits of time and memory")
 
     async def close(self) -> None:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from crawlproj.items import Link, Page, Skip
+from crawlproj.items import Kind, Link, Page, Skip
 from crawlproj.parsing.html import Document
 from crawlproj.parsing.urls import origin_of, path_of
 from crawlproj.recent import Recent
@@ -18,8 +18,11 @@ _DATED = re.compile(
     re.IGNORECASE,
 )
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
-ECHO = Skip("trap", "only pages that repeat others on the site link to it")
-CALENDAR = Skip("trap", "only empty pages of a calendar link to it")
+ENDLESS = {
+    "calendar": Skip("trap", "only empty pages of a calendar link to it"),
+    "query": Skip("trap", "only pages that repeat others with another query link to it"),
+    "path": Skip("trap", "only pages that repeat those in the folders above link to it"),
+}
 
 
 def repetition(url: str) -> str | None:
@@ -42,45 +45,44 @@ class EchoWatch:
     - another page on the same path, with another query (filters, unknown session ids), or
     - two pages in folders above it (relative links that deepen for ever), or
     - but for its numbers, another page whose URL is a date (a calendar).
-    An echo's links that lead on in the same way are followed on credit. A page that proves new pays its credit back.
+    An echo's links that lead on in the same way are suspect. They are followed until they have given `credit` more
+    echoes than new pages, counted apart for each site and each of the three ways.
     """
 
     def __init__(self, credit: int) -> None:
         self._credit = credit
         self._first_seen: Recent[int, int] = Recent(100_000)
-        self._lent: Recent[str, set[str]] = Recent(1_000)
+        self._debts: Recent[tuple[str, str], int] = Recent(10_000)
 
-    def review(self, page: Page, document: Document) -> None:
-        origin, address = origin_of(page.url), page.url.partition("?")[0]
-        suspects, skip = self._suspects(page, document, address, len(origin))
-        lent = self._lent.get(origin)
-        if suspects is None:
-            if lent:
-                lent.discard(page.url)
-            return
-        if lent is None:
-            lent = self._lent[origin] = set()
-        for link in suspects:
-            if link.skip is None and link.target not in lent and link.target.startswith(origin + "/"):
-                if len(lent) < self._credit:
-                    lent.add(link.target)
-                else:
-                    link.skip = skip
+    def judge(self, suspect: str) -> Skip | None:
+        account = _account(suspect)
+        return ENDLESS[account[1]] if (self._debts.get(account) or 0) >= self._credit else None
 
-    def _suspects(self, page: Page, document: Document, address: str, root: int) -> tuple[list[Link] | None, Skip]:
+    def review(self, page: Page, document: Document, suspect: bool) -> None:
+        """Mark the page's suspect links. `suspect` says whether the page itself was reached only by such."""
+        root = len(origin_of(page.url))
+        leading_on = self._leading_on(page, document, page.url.partition("?")[0], root)
+        if suspect:
+            account = _account(page.url)
+            self._debts[account] = max(0, (self._debts.get(account) or 0) + (-1 if leading_on is None else 1))
+        for link in leading_on or ():
+            if link.kind <= Kind.PAGE and link.target.startswith(page.url[: root + 1]):
+                link.kind = Kind.SUSPECT
+
+    def _leading_on(self, page: Page, document: Document, address: str, root: int) -> list[Link] | None:
         """Return the links that would lead deeper into a trap, or None if the page is no echo."""
         folders = [address[: end + 1] for end in range(root, len(address)) if address[end] == "/"]
         same_path = self._seen_elsewhere(page, ("path", address, page.digest))
         self._seen_elsewhere(page, ("folder", folders[-1], page.digest))
         above = [folder for folder in folders[:-1] if self._first_seen.get(hash(("folder", folder, page.digest)))]
         if len(above) >= 2:
-            return [link for link in page.links if link.target.startswith(folders[-1])], ECHO
+            return [link for link in page.links if link.target.startswith(folders[-1])]
         if _DATED.search(page.url, root):
             dated = [link for link in page.links if _DATED.search(link.target, root)]
             others = frozenset(link.target for link in page.links) - {link.target for link in dated}
             if self._seen_elsewhere(page, ("date", folders[0], _NOT_LETTERS.sub("", document.text), others)):
-                return dated, CALENDAR
-        return [link for link in page.links if "?" in link.target] if same_path else None, ECHO
+                return dated
+        return [link for link in page.links if "?" in link.target] if same_path else None
 
     def _seen_elsewhere(self, page: Page, content: object) -> bool:
         key, url = hash(content), hash(page.url)
@@ -88,3 +90,8 @@ class EchoWatch:
         if first is None:
             self._first_seen[key] = url
         return first not in (None, url)
+
+
+def _account(url: str) -> tuple[str, str]:
+    origin = origin_of(url)
+    return origin, "calendar" if _DATED.search(url, len(origin)) else "query" if "?" in url else "path"

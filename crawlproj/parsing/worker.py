@@ -15,7 +15,9 @@ from operator import attrgetter
 
 from crawlproj.errors import one_line
 from crawlproj.items import Link, Page
+from crawlproj.parsing.pages import PageReader
 
+READY = b"!"
 SECONDS_LIMIT = 10  # of CPU, for one page
 MEMORY_LIMIT = 3 * 2**29
 _LINK_FIELDS = attrgetter(*(field.name for field in fields(Link)))  # as tuples, links pickle several times faster
@@ -33,7 +35,10 @@ def serve() -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_LIMIT, MEMORY_LIMIT))
     gc.set_threshold(50_000)
     source, sink = sys.stdin.buffer, sys.stdout.buffer
+    sink.write(READY)
+    sink.flush()
     while len(data := source.read(length := int.from_bytes(source.read(8)))) == length > 0:
+        reader: PageReader
         reader, url, status, headers, body = pickle.loads(data)
         signal.setitimer(signal.ITIMER_PROF, SECONDS_LIMIT)  # its signal ends the process
         try:

@@ -55,7 +55,7 @@ class MediaSpider(DomainSpider):
             return None
         tags = [value.decode("latin-1") for name, value in headers if name.lower() == b"x-robots-tag"]
         directives = set(read_directives(tags, robot_name(self.settings["USER_AGENT"])))
-        no_images = target.kind == Kind.NOT_AN_IMAGE or "noimageindex" in directives
+        no_images = target.kind <= Kind.NOT_AN_IMAGE or "noimageindex" in directives
         if directives & {"noindex", "noarchive"} or (no_images and mime.startswith("image/")):
             return None
         return Draft(self._store, mime)

@@ -80,8 +80,8 @@ _NEARER = "(excluded.depth < u.depth or u.depth is null)"
 _OFFER = f"""
     insert into store.urls as u (id, site_id, parent, crawl_id, depth, priority, kind, hops, listed, outcome, url,
         detail, request)
-    select id, site_id, parent, %(crawl)s, depth, coalesce(priority, 0), coalesce(kind, 0), coalesce(hops, 0),
-        listed is true, outcome, url, detail, request
+    select id, site_id, parent, %(crawl)s, depth, coalesce(priority, 0), coalesce(kind, {Kind.SUSPECT:d}),
+        coalesce(hops, 0), listed is true, outcome, url, detail, request
     from json_to_recordset(%(rows)s) n (
         id bigint, site_id bigint, parent bigint, depth integer, priority real, kind smallint, hops smallint,
         listed boolean, outcome text, url text, detail text, request jsonb

@@ -27,10 +27,12 @@ _PAGES = f"""
     insert into store.links (id, crawl_id, targets, marks, anchors)
     select id, %(crawl)s, targets, marks, anchors from new where targets <> '{{}}' on conflict do nothing"""
 
-# A 304 leaves the page as it was. So does a failure that may pass, but for the error.
+# A 304 leaves the page as it was. So does a failure that may pass, but for the error, unless there has
+# been no answer twice running.
 _REVISITS = f"""
     with seen as materialized (
-        select n.*, n.status is not distinct from 304 or (n.failed and p.status < 400) is true as kept,
+        select n.*, n.status is not distinct from 304 or
+            (n.failed and p.status < 400 and (n.status is not null or not p.failed)) is true as kept,
             (n.status, n.mime, n.title, n.digest, n.file) is distinct from (p.status, p.mime, p.title, p.digest, p.file)
                 as differs
         from {_ROWS} join store.pages p on p.id = n.id where p.fetched_at < n.fetched_at

@@ -14,12 +14,13 @@ DIRECTIVES = (
 # A directive with a value, as in "max-image-preview: none", whose value is no directive and whose name is no robot.
 _VALUED = re.compile(r"\b(?:max-[\w-]+|unavailable_after)\s*:\s*(?:[\w-]+,\s*(?=\d))?[^,;]*")
 _WORD = re.compile(r"([^\s,;:]+)(\s*:)?")
+LONGEST = 2_000  # characters of one value
 NOFOLLOW, NOIMAGEINDEX = Skip("nofollow"), Skip("noimageindex")
 
 
 def read_directives(values: Iterable[str], agent: str) -> list[str]:
     """Return the directives in these header values or meta contents that apply to the robot named `agent`."""
-    words = {word for value in values for word in _addressed(value.lower(), agent)}
+    words = {word for value in values for word in _addressed(value[:LONGEST].lower(), agent)}
     if "none" in words:
         words |= {"noindex", "nofollow"}
     return [directive for directive in DIRECTIVES if directive in words]

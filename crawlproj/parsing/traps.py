@@ -13,8 +13,8 @@ MOST_REPEATS = 3  # of one path segment or parameter
 _YEAR = r"[12]\d{3}"
 _DATED = re.compile(
     rf"(?:[/=_-]{_YEAR}(?:[-/_.][wW]?\d\d?){{1,2}}|[/=](?:19|2\d)\d\d[01]\d(?:[0-3]\d)?|[/=]\d\d?[-/.]\d\d?[-/.]{_YEAR})"
-    rf"(?:/(?:day|week|month|list|index))?(?:\.[a-z]+|/)?(?:$|[?&])|[?&][\w%-]*(?:year|month|week|day|date|cal)[\w%-]*=-?\d|[?&]y={_YEAR}"
-    rf"|(?:calendar|events?)[^?]*/{_YEAR}(?:/[a-z]*)?/?$",
+    rf"(?:/(?:day|week|month|list|index))?(?:\.[a-z]+|/)?(?:$|[?&])|[?&][\w%-]{{0,30}}(?:year|month|week|day|date|cal)[\w%-]{{0,15}}=-?\d|[?&]y={_YEAR}"
+    rf"|(?:calendar|events?)[^?]{{0,60}}/{_YEAR}(?:/[a-z]*)?/?$",
     re.IGNORECASE,
 )
 _NOT_LETTERS = re.compile(r"[\W\d_]+")

@@ -17,7 +17,7 @@ from crawlproj.store.cluster import Cluster
 from crawlproj.store.home import default_home
 
 LOCK_SPACE = 0x63726177  # the first key of our advisory locks; the second is a crawl's id, or 0 for the schema
-WRITING = LOCK_SPACE + 1  # a crawl's writers take turns under this one
+WRITING = LOCK_SPACE - 1  # a crawl's writers take turns under this one
 
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 

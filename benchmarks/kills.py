@@ -79,9 +79,7 @@ def main(place, kills):
                 crawl.wait()
                 finished += complete
                 crawl = None if complete or kills else place.start_crawl(f"kills{finished}", [seed], **options)
-    print(
-        f"The record was exact after every kill, and {finished} crawls of {len(links):,} pages ended with the true graph."
-    )
+    print(f"The record was exact after each kill; {finished} crawls of {len(links):,} pages ended with the true graph.")
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ from crawlproj.store.binaries import find_redis
 from tests.product import Product, wait_until
 from tests.test_graph import RandomWeb
 from tests.test_survival import requested_again
+from tests.topics import cue_site
 from tests.web import Answer, html, moved
 
 PACE = {"domains": "uni.test", "DOWNLOAD_DELAY": 0.05}
@@ -186,6 +187,23 @@ def test_a_seed_pushed_to_redis_joins_the_running_crawl_and_its_scope(product, w
     assert "nonsense was pushed as a seed" in "".join(worker.finish().err for worker in workers)
     assert not server.client.exists("test:start_urls", "domain:start_urls")
     assert set(product.query("select seeds from crawls")[0].seeds) == {*seeds, listed.url(), moving.url()}
+
+
+def test_a_worker_uses_what_another_has_learnt(product, web, join, server):
+    taught, wanted = cue_site(web, 1200)
+    fresh = web.site("fresh.test", taught.routes)
+    options = {"spider": "best_first", "topic": "birds and their habitat", "DOWNLOAD_DELAY": 0.02}
+    first = join("a", taught.url("/p0"), **options)
+    wait_until(lambda: len(taught.paths) > 10)
+    second = join("b", None, **options)
+    wait_until(lambda: len(taught.paths) > 100 and len(product.query("select 1 from store.workers")) == 2)
+    server.client.lpush("test:start_urls", fresh.url("/p0"))
+    wait_until(lambda: len(fresh.paths) > 30)
+    assert len({worker_of(site.log[-1]) for site in (taught, fresh)}) == 2
+    for worker in (first, second):
+        worker.process.send_signal(signal.SIGINT)
+        worker.finish()
+    assert sum(path in wanted for path in fresh.paths[:30]) >= 15  # chance would give 5
 
 
 def test_local_workers_start_a_private_redis_and_share_both_budgets(home, database_url, web, tmp_path):

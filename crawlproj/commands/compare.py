@@ -1,4 +1,5 @@
 import argparse
+import os
 import secrets
 import sys
 import time
@@ -61,6 +62,10 @@ class Command(SpiderCommand):
             _check(opts, files)
             labels = read_labels(opts.labels) if opts.labels else None
             targets = read_urls(opts.targets) if opts.targets else []
+            assert self.crawler_process is not None
+            # The methods are compared in this process's memory, so it cannot be one worker among others.
+            os.environ.pop("CRAWLPROJ_REDIS_URL", None)
+            self.crawler_process.settings.update({"REDIS_URL": None, "WORKERS": 1}, "cmdline")
             self.run_spider(self._comparing(args[0] if args else "best_first", opts), opts.spargs | {"crawl": name})
             if not self.exitcode:
                 _show(self._errands, labels, targets, files)

@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from io import BufferedWriter
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 from crawlproj.errors import UserError, one_line
 from crawlproj.formats.networks import NETWORK_WRITERS, Network
 from crawlproj.store.tables import Table
+from crawlproj.terminal import printable
 
 
 def _write_parquet(table: Table, file: IO[bytes]) -> int:
@@ -33,6 +34,13 @@ WRITERS: dict[str, Callable[[Table, IO[bytes]], int]] = {
 }
 
 
+class _Screen:
+    """A terminal, which must not take crawled text for commands. The server sends a row at a time."""
+
+    def write(self, row: bytes) -> None:
+        print(printable(row.decode().removesuffix("\n")))
+
+
 def format_of(path: Path) -> str:
     """Return the extension that names the format, in lower case and less any `.gz`."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
@@ -52,7 +60,7 @@ def export_network(network: Network, path: Path) -> int:
 def export(table: Table, path: Path | None) -> int:
     """Write the table, as CSV on standard output if there is no path, and return the number of rows."""
     if path is None:
-        return WRITERS[".csv"](table, sys.stdout.buffer)
+        return WRITERS[".csv"](table, cast("IO[bytes]", _Screen()) if sys.stdout.isatty() else sys.stdout.buffer)
     check_format(path)
     with replacing(path) as file:
         return WRITERS[format_of(path)](table, file)

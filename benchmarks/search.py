@@ -1,0 +1,90 @@
+"""How long a search takes on a large made-up crawl, from the request to the last byte of the site's results page.
+
+python -m benchmarks.search [PAGES]
+
+The pages are written straight into the store. Each has a title of 5 words, a text of 40, and 5 links with anchors of 2.
+Words follow Zipf's law over 100,000, so that `w1` is on nearly every page, and so do the links' targets.
+"""
+
+import statistics
+import sys
+import time
+from urllib.parse import urlencode
+from urllib.request import ProxyHandler, build_opener
+
+from benchmarks.bench import BIN, bench
+from crawlproj.store.crawls import ensure_crawl
+from crawlproj.store.database import Database
+
+PORT = 8931
+WORD = "'w' || floor(100001 ^ random())::integer"
+QUERIES = {
+    "the commonest word": {"q": "w1"},
+    "two common words": {"q": "w1 w2"},
+    "five common words": {"q": "w1 w2 w3 w4 w5"},
+    "a choice of common words": {"q": "w1 or w2 or w3"},
+    "a common word without another": {"q": "w1 -w2"},
+    "a common phrase": {"q": '"w1 w2"'},
+    "a rare phrase of common words": {"q": '"w3 w2 w4 w1"'},
+    "two middling words": {"q": "w300 w400"},
+    "a rare word": {"q": "w90000"},
+    "a rare word and a common one": {"q": "w90000 w1"},
+    "a word on no page": {"q": "nowhere"},
+    "a common word on one host in 1,000": {"q": "w1", "host": "h7.example.test"},
+    "a common word in a rare type": {"q": "w1", "type": "application/pdf"},
+    "a common word, by grade": {"q": "w1", "max_grade": "2"},
+    "two words, each on half the pages and never on the same": {"q": "odd even"},
+}
+
+
+def words(number):
+    return f"concat_ws(' ', {', '.join([WORD] * number)})"
+
+
+def fill(database, pages):
+    crawl = ensure_crawl(database, "large", "domain", {}).id
+    numbers = f"from generate_series(1, {pages}) n"
+    target = f"floor({pages} ^ random())::bigint"
+    database.run(f"""
+        select setseed(0.5);
+        insert into store.urls (id, site_id, crawl_id, depth, outcome, url)
+        select n, 0, {crawl}, 1, 'fetched', 'http://h' || n % 1000 || '.example.test/' || n {numbers};
+        insert into store.pages (id, first_fetched_at, fetched_at, crawl_id, status, mime, title, grade)
+        select n, now(), now(), {crawl}, 200, case when n % 997 = 0 then 'application/pdf' else 'text/html' end,
+            {words(5)}, 12 * random() {numbers};
+        insert into store.texts
+        select n, {crawl}, {words(39)} || case when n % 2 = 0 then ' even' else ' odd' end {numbers};
+        insert into store.links
+        select n, {crawl}, array[{", ".join([target] * 5)}], array_fill(64::smallint, '{{5}}'),
+            concat_ws(E'\\n', {", ".join([words(2)] * 5)}) {numbers};
+        analyze""")
+
+
+def time_queries(port):
+    opener = build_opener(ProxyHandler({}))
+    for name, query in QUERIES.items():
+        times = []
+        for _ in range(9):
+            began = time.perf_counter()
+            with opener.open(f"http://127.0.0.1:{port}/search?{urlencode({'crawl': 'large', **query})}") as answer:
+                answer.read()
+            times.append(1000 * (time.perf_counter() - began))
+        print(f"{statistics.median(times):5.0f} ms (first {times[0]:3.0f})  {name}")
+
+
+def main(pages="1000000"):
+    with bench() as place, Database(place.crawlproj("db", "--url").out.splitlines()[0]) as database:
+        fill(database, int(pages))
+        built = place.crawlproj("search", "large", "w1")
+        size = database.value("select pg_size_pretty(pg_total_relation_size('search.crawl_1'))")
+        print(f"The first search took {built.seconds:.0f} s and made an index of {size}.")
+        site = place.start(BIN / "crawlproj", "serve", "--port", PORT)
+        try:
+            time.sleep(5)
+            time_queries(PORT)
+        finally:
+            site.terminate()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

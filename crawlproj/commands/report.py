@@ -1,0 +1,38 @@
+import argparse
+import re
+from pathlib import Path
+
+from crawlproj.command import DatabaseCommand
+from crawlproj.formats.exports import replacing
+from crawlproj.store.crawls import get_crawl
+from crawlproj.store.database import Database
+from crawlproj.terminal import printable
+
+
+class Command(DatabaseCommand):
+    """Write a crawl's report: one HTML file that opens offline.
+
+    It analyses the crawl first if that was never done, or again, with the same options, if the crawl has changed.
+
+    Example: crawlproj report example -o example.html
+    """
+
+    usage = "NAME [-o FILE]"
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("name", metavar="NAME", help="the crawl")
+        parser.add_argument("-o", dest="file", type=Path, help="where to write it (default: NAME-report.html)")
+
+    def work(self, database: Database, options: argparse.Namespace) -> None:
+        from crawlproj.api import Study
+        from crawlproj.report.document import build_report, current_summary
+        from crawlproj.report.subject import Subject
+
+        study = Study(options.name, database)
+        default = re.sub(r"[^\w.-]+", "-", options.name).strip(".-")[:50] + "-report.html"
+        path = (options.file or Path()).expanduser().absolute()
+        path = path / default if path.is_dir() else path
+        with replacing(path) as file:  # opened first, so that a bad place is told before a long analysis
+            summary = current_summary(study)
+            file.write(build_report(Subject(database, get_crawl(database, options.name), summary)).encode())
+        print(printable(f"The report is at {path.as_uri()}"))

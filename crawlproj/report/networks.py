@@ -1,0 +1,64 @@
+"""The data of a network that static/network.js draws."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crawlproj.terminal import printable
+
+# With these limits in bytes, 20,000 nodes take under 12 MB however badly their text compresses.
+NAME_BYTES, TITLE_BYTES = 300, 120
+
+
+def network(
+    names: Sequence[str],
+    titles: Sequence[str | None],
+    points: NDArray[Any],
+    weights: Sequence[float],
+    groups: Sequence[int],
+    **rest: Any,
+) -> dict[str, Any]:
+    """Nodes come weightiest first. `points` are complex numbers, and are scaled to a square of side 10,000."""
+    corner = complex(points.real.min(), points.imag.min())
+    scale = 10_000 / (max(np.ptp(points.real), np.ptp(points.imag)) or 1)
+    scaled = (points - corner) * scale
+    return {
+        "names": [_cut(name, NAME_BYTES) for name in names],
+        "titles": [_cut(title or "", TITLE_BYTES) for title in titles],
+        "x": scaled.real.round(1).tolist(),
+        "y": scaled.imag.round(1).tolist(),
+        "sizes": np.sqrt(np.array(weights) / (max(weights) or 1)).round(3).tolist(),
+        "groups": groups,
+        **rest,
+    }
+
+
+def _cut(text: str, most: int) -> str:
+    data = printable(text).encode()
+    return data.decode() if len(data) <= most else data[: most - 3].decode(errors="ignore") + "…"
+
+
+def spread_out(counts: NDArray[Any], rounds: int = 300) -> NDArray[Any]:
+    """Place a small network by stress majorisation, so that nodes with many links between them lie close."""
+    from scipy.sparse.csgraph import shortest_path
+
+    ties = np.log1p(counts + counts.T)
+    wanted = shortest_path(np.where(ties > 0, 2 - ties / (ties.max() or 1), 0), directed=False)
+    wanted[np.isinf(wanted)] = wanted[np.isfinite(wanted)].max() + 1
+    weights = np.divide(1, wanted**2, out=np.zeros_like(wanted), where=wanted > 0)
+    solver = np.linalg.pinv(np.diag(weights.sum(axis=1)) - weights)
+    turns = np.arange(len(counts))
+    points: NDArray[Any] = np.sqrt(turns + 0.5) * np.exp(2.4j * turns)
+    for _ in range(rounds):
+        gaps = points[:, None] - points
+        points = solver @ (weights * wanted * gaps / np.maximum(np.abs(gaps), 1e-9)).sum(axis=1)
+    return lying_down(points)
+
+
+def lying_down(points: NDArray[Any]) -> NDArray[Any]:
+    """Turn the points so that their longest axis is level, as a screen's is."""
+    centred = points - points.mean()
+    turned: NDArray[Any] = centred * np.exp(-0.5j * np.angle((centred**2).sum()))
+    return turned

@@ -1,0 +1,45 @@
+"""The co-citation map, and the communities on it."""
+
+from typing import Any
+
+import numpy as np
+
+from crawlproj.graph.adjacency import places_within
+from crawlproj.report.networks import lying_down, network
+from crawlproj.report.rendering import bare, clip
+from crawlproj.report.subject import Subject
+from crawlproj.store import reports
+from crawlproj.store.analyses import read_matrix
+
+TITLE, PLACE = "Map", 10
+MOST_NODES = 20_000
+MOST_COMMUNITIES = 120  # the layout places these by their ties, and smaller ones only in rings round them
+MOST_TIES = 6_000
+
+
+def gather(subject: Subject) -> dict[str, Any] | None:
+    nodes = reports.map_nodes(subject.database, subject.crawl, MOST_COMMUNITIES, MOST_NODES)
+    if not nodes:
+        return None
+    communities = reports.communities(subject.database, subject.crawl, MOST_COMMUNITIES)
+    data = network(
+        [node.url for node in nodes],
+        [node.title for node in nodes],
+        lying_down(np.array([complex(node.x, node.y) for node in nodes])),
+        [node.centrality for node in nodes],
+        [node.community for node in nodes],
+        labels=[clip(row.label if row.keywords else f"around {bare(row.landmark)}", 40) for row in communities],
+        facts=[f"{node.in_degree:,} in" for node in nodes],
+        edges=_strongest_ties(subject, [node.node for node in nodes]),
+        directed=False,
+    )
+    return {"data": data, "shown": len(nodes), "communities": communities}
+
+
+def _strongest_ties(subject: Subject, nodes: list[int]) -> list[tuple[int, int, float]]:
+    """Return the two strongest ties of each node, those of the most central first."""
+    upper = read_matrix(subject.database, subject.crawl, "cocitations", subject.summary["nodes"])[nodes][:, nodes]
+    ties = (upper + upper.T).tocoo()
+    best = places_within(ties.row, -ties.data) < 2
+    pairs = np.unique(np.sort(np.column_stack([ties.row[best], ties.col[best]]))[:, ::-1], axis=0)
+    return [(a, b, 0.0) for a, b in pairs[:MOST_TIES].tolist()]

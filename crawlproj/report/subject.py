@@ -1,0 +1,34 @@
+"""What every section of a report is given."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from crawlproj.store import reports, status
+from crawlproj.store.crawls import Crawl
+from crawlproj.store.database import Database
+
+
+@dataclass(frozen=True)
+class Subject:
+    database: Database
+    crawl: Crawl
+    summary: dict[str, Any]  # as `analyze --json` prints it
+
+    @property
+    def noun(self) -> str:
+        """What a node is."""
+        by: str = self.summary["options"]["by"]
+        return "node" if self.summary["edge_list"] and by == "page" else by
+
+    @cached_property
+    def counts(self) -> status.Counts:
+        return status.counts(self.database, self.crawl.id)
+
+    @cached_property
+    def span(self) -> Any:
+        return reports.fetch_span(self.database, self.crawl)
+
+    @cached_property
+    def distributions(self) -> dict[str, dict[Any, int]]:
+        return reports.distributions(self.database, self.crawl)

@@ -1,0 +1,1 @@
+"""Search over what a crawl gathered, for the `search` command and the local site."""

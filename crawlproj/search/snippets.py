@@ -1,0 +1,40 @@
+"""The passage of a text that has most of a query's words. PostgreSQL's ts_headline is too slow for long pages."""
+
+import re
+from collections.abc import Collection
+from itertools import islice
+
+LENGTH, LEAD = 220, 50  # characters in all, and before the first match
+MOST_HITS = 60
+
+Passage = list[tuple[str, bool]]  # pieces of text, each with whether it is a match
+_WORD = re.compile(r"([^\W_]+)")
+
+
+def likely_words(text: str, beginnings: Collection[str]) -> list[re.Match[str]]:
+    """Return the first words of the text that begin in one of these ways."""
+    if not beginnings:
+        return []
+    pattern = re.compile(rf"(?<![^\W_])(?:{'|'.join(map(re.escape, beginnings))})[^\W_]*", re.IGNORECASE)
+    return list(islice(pattern.finditer(text), MOST_HITS))
+
+
+def best_passage(text: str, hits: list[re.Match[str]], matching: Collection[str]) -> Passage:
+    hits = [hit for hit in hits if hit[0] in matching]
+
+    def variety(start: int) -> int:
+        return len({hit[0].lower() for hit in hits if start <= hit.start() < start + LENGTH - LEAD})
+
+    first = max((hit.start() for hit in hits), key=variety, default=0)
+    start = 0 if first <= LEAD else text.find(" ", first - LEAD, first) + 1 or first
+    end = start + LENGTH
+    if end < len(text) and (space := text.rfind(" ", end - LEAD, end)) > 0:
+        end = space
+    passage = "… " * (start > 0) + " ".join(text[start:end].split()) + " …" * (end < len(text))
+    pieces: Passage = []
+    for piece in filter(None, _WORD.split(passage)):
+        if piece in matching or not pieces or pieces[-1][1]:
+            pieces.append((piece, piece in matching))
+        else:
+            pieces[-1] = (pieces[-1][0] + piece, False)
+    return pieces

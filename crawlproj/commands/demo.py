@@ -13,7 +13,7 @@ PAGES_OF_A_REAL_SITE = 50
 
 
 class Command(DatabaseCommand):
-    """Crawl a small sample web served on this machine, or a little of a real site, and show the result.
+    """Crawl a small sample web served on this machine, or a little of a real site, and write its report.
 
     Example: crawlproj demo
     """
@@ -29,6 +29,10 @@ class Command(DatabaseCommand):
         name = self._crawl_seeds(options.seeds) if options.seeds else self._crawl_sample(database)
         print(flush=True)
         self._run("status", name)
+        print(flush=True)
+        self._run("report", name)
+        if not self.exitcode:
+            print("Open it in a browser, or run `crawlproj serve` to search the crawl too.")
 
     def _crawl_seeds(self, seeds: str) -> str:
         from crawlproj.formats.seeds import read_urls

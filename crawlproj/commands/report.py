@@ -1,5 +1,4 @@
 import argparse
-import re
 from pathlib import Path
 
 from crawlproj.command import DatabaseCommand
@@ -25,13 +24,12 @@ class Command(DatabaseCommand):
 
     def work(self, database: Database, options: argparse.Namespace) -> None:
         from crawlproj.api import Study
-        from crawlproj.report.document import build_report, current_summary
+        from crawlproj.report.document import build_report, current_summary, file_name
         from crawlproj.report.subject import Subject
 
         study = Study(options.name, database)
-        default = re.sub(r"[^\w.-]+", "-", options.name).strip(".-")[:50] + "-report.html"
         path = (options.file or Path()).expanduser().absolute()
-        path = path / default if path.is_dir() else path
+        path = path / file_name(options.name) if path.is_dir() else path
         with replacing(path) as file:  # opened first, so that a bad place is told before a long analysis
             summary = current_summary(study)
             file.write(build_report(Subject(database, get_crawl(database, options.name), summary)).encode())

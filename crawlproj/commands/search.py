@@ -16,7 +16,7 @@ from crawlproj.terminal import count, moment, printable
 class Command(DatabaseCommand):
     """Search a crawl's titles, anchors, alt text and kept text.
 
-    A page must have every word. "Quotes" make a phrase, OR gives a choice, and -word excludes; quote such a query whole.
+    A page must have every word. "Quotes" make a phrase, OR gives a choice, and -word excludes (quote the whole query).
     The first search builds an index, and so does the first after the crawl has changed.
 
     Example: crawlproj search example 'wetland birds -exam' --host biology.example.edu

@@ -1,19 +1,30 @@
-"""An imaginary university: departments that cite their own field, a library, news, and the usual faults."""
+"""An imaginary university: departments that cite their own field, a library, news, courses, and the usual faults."""
 
 import random
 from html import escape
 
 DOMAIN = "university.test"
 HOME = f"http://www.{DOMAIN}/"
-FIELDS = {
-    "biology": ("life", "genes cells evolution birds wetlands forests bacteria proteins"),
-    "medicine": ("life", "vaccines surgery nutrition epidemics anatomy genes cells ageing"),
-    "physics": ("matter", "galaxies optics lasers magnets particles gravity plasma crystals"),
-    "engineering": ("matter", "bridges turbines robots circuits lasers alloys engines sensors"),
-    "history": ("culture", "empires manuscripts castles voyages revolutions coins trade maps"),
-    "music": ("culture", "opera choirs jazz rhythm violins manuscripts folksong harmony"),
+FIELDS = {  # each with the field that it cites most, and its subjects
+    "biology": ("medicine", "genes cells evolution birds wetlands forests bacteria proteins insects fungi corals"),
+    "medicine": ("biology", "vaccines surgery nutrition epidemics anatomy ageing sleep cancer"),
+    "physics": ("engineering", "galaxies optics lasers magnets particles gravity plasma crystals comets"),
+    "engineering": ("computing", "bridges turbines robots circuits alloys engines sensors"),
+    "computing": ("physics", "compilers networks databases graphics ciphers algorithms"),
+    "history": ("music", "empires manuscripts castles voyages revolutions coins trade maps"),
+    "music": ("history", "opera choirs jazz rhythm violins"),
+    "geology": ("biology", "volcanoes glaciers fossils rivers"),
 }
 KINDS = ("Introduction to", "Seminar on", "Research in", "Readings on", "Workshop on", "Notes on", "Thesis on")
+KINDS += ("Lectures on", "Debates on", "Guide to")
+LISTS = {"library": ("Reading list", 64), "news": ("Bulletin", 32), "courses": ("Syllabus", 48)}
+SENTENCES = (
+    "How does the study of {} bear on {}?",
+    "We begin with {}, and turn to {} in the spring.",
+    "Recent work on {} has changed how we teach {}.",
+    "Students who chose {} often go on to {}.",
+    "The collection on {} stands beside that on {}.",
+)
 ROBOTS = f"User-agent: *\nDisallow: /private/\nSitemap: {HOME}sitemap.txt\n"
 
 Answer = tuple[int, str, str]  # status, content type, and the body or where it redirects
@@ -22,45 +33,58 @@ Answer = tuple[int, str, str]  # status, content type, and the body or where it 
 def university() -> dict[str, Answer]:
     """Return the answer for each URL. It is the same every time."""
     chance = random.Random(1)
-    titles = {HOME: "Sample University", f"http://library.{DOMAIN}/": "Library", f"http://news.{DOMAIN}/": "News"}
+    titles = {HOME: "Sample University"}
     links: dict[str, list[str]] = {}
-    by_area: dict[str, list[str]] = {}
-    for field, (area, subjects) in FIELDS.items():
+    fields: dict[str, str] = {}  # of each page that has one
+    for field, (_, subjects) in FIELDS.items():
         root = f"http://{field}.{DOMAIN}/"
         titles[root], links[root] = f"Department of {field.title()}", [HOME, f"{root}private/marks", f"{root}old"]
         for subject in subjects.split():
             topic = f"{root}{subject}/"
-            pages = {
-                f"{topic}{kind.split()[0].lower()}": f"{kind} {subject}" for kind in KINDS if chance.random() < 0.8
-            }
+            pages = {f"{topic}{kind.split()[0].lower()}": f"{kind} {subject}" for kind in chance.sample(KINDS, 8)}
             titles |= {topic: subject.title(), **pages}
+            fields |= dict.fromkeys([topic, *pages], field)
             links[root].append(topic)
             links[topic] = [root, *pages]
-            by_area.setdefault(area, []).extend([topic, *pages])
-    for urls in by_area.values():
-        popularity = [1 / rank for rank in chance.sample(range(1, len(urls) + 1), len(urls))]
-        for url in urls:
-            if url in links or chance.random() < 0.8:
-                cited = chance.choices(urls, popularity, k=int(chance.paretovariate(1.6) * 2))
-                links.setdefault(url, [url.rpartition("/")[0] + "/"]).extend(cited)
-    for host, noun in (("library", "Reading list"), ("news", "Bulletin")):
+    members = {field: [url for url in fields if fields[url] == field] for field in FIELDS}
+    fame = {url: (3 if url in links else 1) * chance.paretovariate(1.3) for url in fields}
+
+    def cited(field: str, number: int) -> list[str]:
+        return chance.choices(members[field], [fame[url] for url in members[field]], k=number)
+
+    for url, field in fields.items():
+        if url in links or chance.random() < 0.8:
+            found = links.setdefault(url, [url.rpartition("/")[0] + "/"])
+            found += cited(field, int(chance.paretovariate(1.6) * 2)) + cited(FIELDS[field][0], chance.random() < 0.3)
+    for host, (noun, length) in LISTS.items():
         root = f"http://{host}.{DOMAIN}/"
-        links[root] = [HOME]
-        for number in range(1, 25):
-            url, urls = f"{root}{number}", chance.choice(list(by_area.values()))
-            titles[url], links[url] = f"{noun} {number}", [root, *chance.sample(urls, 8), chance.choice(list(titles))]
-            links[url] += [f"{url}.pdf", f"{root}withdrawn", "http://www.elsewhere.test/"][: number % 4]
+        titles[root], links[root] = host.title(), [HOME]
+        for number in range(1, length + 1):
+            url, field = f"{root}{number}", chance.choice(list(fields.values()))
+            titles[url], fields[url] = f"{noun} {number}", field
+            links[url] = [
+                root,
+                *cited(field, 6),
+                *chance.sample(members[field], 9),
+                *cited(FIELDS[field][0], number % 2),
+            ]
+            links[url] += [f"{url}.pdf", "http://www.elsewhere.test/", f"{root}withdrawn"][: number % 4]
             links[root].append(url)
     links[HOME] = [url for url in titles if url.count("/") == 3 and url.endswith("/")]
     titles[f"{HOME}forgotten"], links[f"{HOME}forgotten"] = "A page that only the sitemap knows", [HOME]
 
-    web = {url: (200, "text/html; charset=utf-8", _page(url, links.get(url, []), titles)) for url in titles}
+    web = {}
+    for url in titles:
+        subjects = FIELDS[fields.get(url) or chance.choice(list(FIELDS))][1]
+        length = int(chance.lognormvariate(2, 0.9)) + 1
+        text = " ".join(chance.choice(SENTENCES).format(*chance.sample(subjects.split(), 2)) for _ in range(length))
+        web[url] = 200, "text/html; charset=utf-8", _page(url, text, links.get(url, []), titles)
     web |= {f"http://{field}.{DOMAIN}/old": (301, "text/plain", f"http://{field}.{DOMAIN}/") for field in FIELDS}
     web |= {f"{root}robots.txt": (200, "text/plain", ROBOTS) for root in links[HOME]}
     return web | {f"{HOME}sitemap.txt": (200, "text/plain", f"{HOME}forgotten\n")}
 
 
-def _page(url: str, links: list[str], titles: dict[str, str]) -> str:
+def _page(url: str, text: str, links: list[str], titles: dict[str, str]) -> str:
     title = escape(titles[url])
     items = "".join(f'<li><a href="{link}">{titles.get(link, link.rpartition("/")[2])}</a>\n' for link in links)
-    return f"<!doctype html><title>{title}</title><h1>{title}</h1>\n<p>{title}, at Sample University.<ul>{items}</ul>"
+    return f"<!doctype html><title>{title}</title><main><h1>{title}</h1>\n<p>{text}</main><nav><ul>{items}</ul></nav>"

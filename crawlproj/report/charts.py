@@ -20,14 +20,29 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 from crawlproj.report.rendering import clip, share
 
 INK, MUTED, GRID, PAPER = "#1c2128", "#59636e", "#e4e7eb", "#ffffff"
-BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#9aa3ad"
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY = (
+    "#0072b2",
+    "#e69f00",
+    "#009e73",
+    "#d55e00",
+    "#cc79a7",
+    "#56b4e9",
+    "#9aa3ad",
+)
 MOST_BARS = 60
 STYLE: dict[Any, Any] = {
     **dict.fromkeys(("text.color", "axes.labelcolor"), INK),
     **dict.fromkeys(("axes.edgecolor", "xtick.color", "ytick.color"), MUTED),
     **dict.fromkeys(("axes.spines.top", "axes.spines.right", "legend.frameon", "text.parse_math"), False),
-    **{"axes.grid": True, "axes.grid.axis": "y", "axes.axisbelow": True, "grid.color": GRID, "axes.linewidth": 0.7},
-    **{"font.size": 9, "xtick.labelsize": 8.5, "ytick.labelsize": 8.5, "legend.fontsize": 8.5},
+    "axes.grid": True,
+    "axes.grid.axis": "y",
+    "axes.axisbelow": True,
+    "grid.color": GRID,
+    "axes.linewidth": 0.7,
+    "font.size": 9,
+    "xtick.labelsize": 8.5,
+    "ytick.labelsize": 8.5,
+    "legend.fontsize": 8.5,
     "svg.fonttype": "none",
     "svg.hashsalt": "crawlproj",
 }
@@ -73,7 +88,11 @@ def percent(value: float, _: object = None) -> str:
 
 def power_of_ten(value: float, _: object = None) -> str:
     exponent = int(f"{value:e}".partition("e")[2])
-    return f"{value:,g}" if abs(exponent) < 3 else "10" + str(exponent).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
+    return (
+        f"{value:g}"
+        if exponent in (0, 1)
+        else "10" + str(exponent).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
+    )
 
 
 def log_log(axes: Axes) -> None:
@@ -93,8 +112,8 @@ def draw_bars(axes: Axes, counts: Mapping[int, float], label: Callable[..., str]
         middle = least + (value - least) // width * width + (width - 1) / 2
         bins[middle] = bins.get(middle, 0) + number
     axes.bar(list(bins), list(bins.values()), 0.85 * width, color=BLUE)
-    if len(bins) < 5:
-        axes.set_xlim(max(-0.6, least - 2.6), max(counts) + 2.6)
+    if max(counts) - least < 3:
+        axes.set_xlim(max(-0.6, least - 1.6), max(counts) + 1.6)
     axes.xaxis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=label is short, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_formatter(FuncFormatter(label))

@@ -1,6 +1,7 @@
 """A crawl's report: every section that applies, with its styles, scripts and data, in one HTML file."""
 
 import pkgutil
+import re
 from datetime import datetime
 from importlib import import_module
 from itertools import count
@@ -14,6 +15,10 @@ from crawlproj.report.rendering import render
 from crawlproj.report.subject import Subject
 
 
+def file_name(crawl: str) -> str:
+    return "-".join([*re.findall(r"[A-Za-z0-9][\w.]*", crawl[:100], re.ASCII), "report.html"])
+
+
 def current_summary(study: Study) -> dict[str, Any]:
     """Return the analysis, made again with the options that it had if the crawl has changed since."""
     summary = study.summary()
@@ -24,7 +29,7 @@ def current_summary(study: Study) -> dict[str, Any]:
     return study.analyze(**options | dates)
 
 
-def build_report(subject: Subject, **variables: Any) -> str:
+def build_report(subject: Subject) -> str:
     modules = [import_module(f"{sections.__name__}.{found.name}") for found in pkgutil.iter_modules(sections.__path__)]
     shared = {"crawl": subject.crawl, "summary": subject.summary, "noun": subject.noun, "subject": subject}
     shared["figure_numbers"] = count(1)
@@ -34,4 +39,4 @@ def build_report(subject: Subject, **variables: Any) -> str:
         if (own := module.gather(subject)) is not None:
             body = Markup(render(f"sections/{name}.html", **shared, **own))
             parts.append({"name": name, "title": module.TITLE, "body": body})
-    return render("report.html", sections=parts, **shared, **variables)
+    return render("report.html", sections=parts, **shared)

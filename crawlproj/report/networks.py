@@ -10,6 +10,7 @@ from crawlproj.terminal import printable
 
 # With these limits in bytes, 20,000 nodes take under 12 MB however badly their text compresses.
 NAME_BYTES, TITLE_BYTES = 300, 120
+ASPECT = 1.6
 
 
 def network(
@@ -54,7 +55,15 @@ def spread_out(counts: NDArray[Any], rounds: int = 300) -> NDArray[Any]:
     for _ in range(rounds):
         gaps = points[:, None] - points
         points = solver @ (weights * wanted * gaps / np.maximum(np.abs(gaps), 1e-9)).sum(axis=1)
-    return lying_down(points)
+    return widened(lying_down(points), np.arange(len(points)))
+
+
+def widened(points: NDArray[Any], groups: NDArray[Any]) -> NDArray[Any]:
+    """Move the groups apart sideways, each keeping its shape, until the picture is as wide as a figure."""
+    middles = np.bincount(groups, points.real) / np.maximum(1, np.bincount(groups))
+    stretch = np.clip(ASPECT * np.ptp(points.imag) / (np.ptp(points.real) or 1), 1, ASPECT)
+    moved: NDArray[Any] = points + (stretch - 1) * middles[groups]
+    return moved
 
 
 def lying_down(points: NDArray[Any]) -> NDArray[Any]:

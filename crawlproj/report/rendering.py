@@ -59,7 +59,9 @@ def number(value: float | None) -> str:
 
 
 def share(value: float) -> str:
-    return "<0.1%" if 0 < value < 0.0005 else ">99.9%" if 0.9995 <= value < 1 else f"{value:.1%}".replace(".0%", "%")
+    return (
+        "<0.1%" if 0 < value < 0.0005 else ">99.9%" if 0.9995 <= value < 1 else f"{value:.1%}".replace("100.0", "100")
+    )
 
 
 def size(value: float) -> str:
@@ -91,8 +93,6 @@ def environment() -> Environment:
         loader=FunctionLoader(lambda name: asset(f"templates/{name}")),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
     )
     filters = (bare, clip, date, duration, listed, number, packed, share, size)
     made.filters |= {function.__name__: function for function in filters} | {"counted": count}

@@ -29,7 +29,11 @@ def _build(database: Database, crawl: Crawl, progress: bool) -> None:
         read_at, web = snapshot.read_at, build_web(snapshot, "page")
         ranks = pagerank(web.graph)
         order = np.argsort(-ranks, kind="stable")
-        ranked = {"id": web.pages["id"].take(order), "place": np.arange(len(order)), "weight": ranks[order] * len(order)}
+        ranked = {
+            "id": web.pages["id"].take(order),
+            "place": np.arange(len(order)),
+            "weight": ranks[order] * len(order),
+        }
         del snapshot, web
         stage("Indexing their words")
         save_index(database, crawl, read_at, pa.table(ranked))

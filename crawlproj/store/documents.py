@@ -122,7 +122,9 @@ class Index:
 
 
 def stored_index(database: Database, crawl: Crawl) -> Index | None:
-    return next((Index(*row) for row in database.rows("select * from store.searches where crawl_id = %s", [crawl.id])), None)
+    return next(
+        (Index(*row) for row in database.rows("select * from store.searches where crawl_id = %s", [crawl.id])), None
+    )
 
 
 def save_index(database: Database, crawl: Crawl, read_at: datetime, ranked: "pa.Table") -> None:

@@ -9,7 +9,7 @@ from crawlproj.store.encoding import NOFOLLOW, TAG_BITS
 
 _PAGE = f"""
     select u.url, u.outcome, u.detail, p.status, p.mime, p.size, p.error, p.robots, p.fetched_at, p.relevance, p.grade,
-        p.verdict, case when {servable("p")} then p.title end as title,
+        p.verdict, p.file is not null as collected, case when {servable("p")} then p.title end as title,
         case when {servable("p")} and coalesce(p.robots, '') !~ 'noarchive' then t.text end as text
     from store.urls u left join store.pages p using (id) left join store.texts t using (id) where u.id = %s"""
 _LINK = f"""
@@ -18,7 +18,8 @@ _LINK = f"""
 _OUT = f"""
     select {_LINK}, cardinality(l.targets) as total
     from store.links l left join store.pages holder on holder.id = l.id
-    cross join unnest(l.targets, l.marks, string_to_array(l.anchors, E'\\n')) with ordinality k (id, mark, anchor, place)
+    cross join unnest(l.targets, l.marks, string_to_array(l.anchors, E'\\n'))
+        with ordinality k (id, mark, anchor, place)
     join store.urls u on u.id = k.id left join store.pages p on p.id = k.id
     join store.tags g on g.number = k.mark & {TAG_BITS}
     where l.id = %(id)s order by k.place limit %(limit)s offset %(offset)s"""

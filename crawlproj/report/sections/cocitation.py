@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from crawlproj.graph.adjacency import places_within
-from crawlproj.report.networks import lying_down, network
+from crawlproj.report.networks import lying_down, network, widened
 from crawlproj.report.rendering import bare, clip
 from crawlproj.report.subject import Subject
 from crawlproj.store import reports
@@ -22,12 +22,13 @@ def gather(subject: Subject) -> dict[str, Any] | None:
     if not nodes:
         return None
     communities = reports.communities(subject.database, subject.crawl, MOST_COMMUNITIES)
+    groups = [node.community for node in nodes]
     data = network(
         [node.url for node in nodes],
         [node.title for node in nodes],
-        lying_down(np.array([complex(node.x, node.y) for node in nodes])),
+        widened(lying_down(np.array([complex(node.x, node.y) for node in nodes])), np.array(groups)),
         [node.centrality for node in nodes],
-        [node.community for node in nodes],
+        groups,
         labels=[clip(row.label if row.keywords else f"around {bare(row.landmark)}", 40) for row in communities],
         facts=[f"{node.in_degree:,} in" for node in nodes],
         edges=_strongest_ties(subject, [node.node for node in nodes]),

@@ -18,7 +18,9 @@ def gather(subject: Subject) -> dict[str, Any] | None:
         return None
     return {
         "figures": {
-            way: _tail_chart(subject.distributions[f"{way}_degree"], subject.summary[f"{way}_degree_fit"], way, subject.noun)
+            way: _tail_chart(
+                subject.distributions[f"{way}_degree"], subject.summary[f"{way}_degree_fit"], way, subject.noun
+            )
             for way in ("in", "out")
         }
     }

@@ -13,7 +13,11 @@ MOST_SEEDS = 200
 def gather(subject: Subject) -> dict[str, Any]:
     stored = subject.crawl.settings
     rows = [
-        {"name": name, "value": _text(value), "changed": "" if _text(value) == _text(getattr(defaults, name, value)) else "changed"}
+        {
+            "name": name,
+            "value": _text(value),
+            "changed": "" if _text(value) == _text(getattr(defaults, name, value)) else "changed",
+        }
         for name, value in stored.items()
         if name not in PRIVATE
     ]

@@ -18,7 +18,8 @@ def gather(subject: Subject) -> dict[str, Any] | None:
     if not subject.summary["nodes"] or (subject.summary["edge_list"] and not subject.summary["hosts"]):
         return None
     lengths, beyond = dict(found["url_length"]), 0
-    while len(lengths) > 1 and beyond + lengths[max(lengths)] <= LONG_TAIL * subject.summary["pages"]:
+    usual = 2 * subject.summary["distributions"]["url_length"]["median"]
+    while max(lengths) > usual and beyond + lengths[max(lengths)] <= LONG_TAIL * subject.summary["pages"]:
         beyond += lengths.pop(max(lengths))
     return {
         "sizes": "size" in found and _sizes(found["size"]),

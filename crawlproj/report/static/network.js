@@ -13,6 +13,7 @@ class Network {
     this.members = this.labels.map(() => []);
     for (const node of this.all) this.members[this.groups[node]].push(node);
     this.boxes = this.members.map((nodes) => this.box(nodes));
+    this.hues = this.chooseHues();
     this.captions = this.shortNames();
     // The landmark of each group is named before any other node.
     const landmarks = this.members.filter((nodes) => nodes.length).map((nodes) => nodes[0]);
@@ -29,6 +30,18 @@ class Network {
     return darkScreen.matches ? THEMES.dark : THEMES.light;
   }
 
+  // There are more groups than colours, so each further group gets the colour whose nearest use is farthest away.
+  chooseHues() {
+    const [hues, colours] = [[], THEMES.light.colours.length];
+    const middles = this.boxes.map(({ left, right, top, bottom }) => [(left + right) / 2, (top + bottom) / 2]);
+    for (const [group, [x, y]] of middles.entries()) {
+      const gaps = Array(colours).fill(Infinity);
+      hues.forEach((hue, other) => (gaps[hue] = Math.min(gaps[hue], Math.hypot(x - middles[other][0], y - middles[other][1]))));
+      hues.push(group < colours ? group : Math.max(0, gaps.indexOf(Math.max(...gaps))));
+    }
+    return hues;
+  }
+
   // A title's site name ("Optics — Physics 2.1 manual") would fill the map, so an end that many titles share is cut.
   shortNames() {
     const parts = this.titles.map((title) => title.split(/ [-–—|·] /));
@@ -36,7 +49,10 @@ class Network {
     for (const part of parts) if (part.length > 1) ends.set(part.at(-1), (ends.get(part.at(-1)) ?? 0) + 1);
     return this.all.map((node) => {
       const title = ends.get(parts[node].at(-1)) > 3 && parts[node].length > 1 ? parts[node][0] : this.titles[node];
-      const letters = [...((!this.directed && title) || this.names[node].replace(/^https?:\/\//, ""))];
+      const name = this.names[node].replace(/^https?:\/\//, "");
+      // Where all hosts are in one domain, their own labels say enough.
+      const own = this.directed && this.labels.length === 1 ? name.replace(`.${this.labels[0]}`, "") : name;
+      const letters = [...((!this.directed && title) || own)];
       return letters.length > 34 ? `${letters.slice(0, 33).join("")}…` : letters.join("");
     });
   }
@@ -77,8 +93,8 @@ class Network {
   radius(node) {
     const room = Math.sqrt((this.width * this.height) / this.all.length);
     if (this.directed) return 3 + this.sizes[node] * Math.min(22, room / 4);
-    const least = Math.min(4, 0.14 * room * (this.view.k / this.home.k) ** 0.6);
-    return Math.max(0.7, least) + this.sizes[node] * Math.min(9, 3 + 2 * least);
+    const least = Math.min(3, 0.1 * room * (this.view.k / this.home.k) ** 0.6);
+    return Math.max(0.7, least) + this.sizes[node] ** 1.6 * Math.min(8, 4 + 2 * least);
   }
 
   inSight([x, y]) {
@@ -86,19 +102,19 @@ class Network {
   }
 
   paint(painter, theme) {
-    const colour = (group) => theme.colours[group % theme.colours.length];
+    const colour = (group) => theme.colours[this.hues[group]];
     for (const [a, b, strength] of this.edges) {
       const [from, to] = [this.place(a), this.place(b)];
       const own = a === this.chosen || b === this.chosen;
       if (!this.inSight(from) && !this.inSight(to)) continue;
       if (this.directed) {
-        const opacity = own ? 0.9 : this.chosen < 0 ? 0.15 + 0.4 * strength ** 2 : 0.08;
+        const opacity = own ? 0.9 : this.chosen < 0 ? 0.22 + 0.4 * strength ** 2 : 0.08;
         this.arrow(painter, from, to, this.radius(b), theme.muted, opacity, 0.5 + 2.5 * strength ** 2);
       } else if (own) {
         painter.path([...from, ...to], theme.ink, 0.7, 1);
       } else if (!this.found) {
         const within = this.groups[a] === this.groups[b];
-        const opacity = (this.edges.length > 2000 ? 0.16 : 0.3) * (within ? 1 : 0.5);
+        const opacity = (this.edges.length > 2000 ? 0.16 : 0.4) * (within ? 1 : 0.6);
         painter.path([...from, ...to], within ? colour(this.groups[a]) : theme.muted, opacity, 0.7);
       }
     }
@@ -150,8 +166,10 @@ class Network {
       const [point, group] = [this.place(node), this.groups[node]];
       if (!this.inSight(point)) continue;
       if (!this.directed && !this.found && !zoomed && (!wide(group) || named[group]++ > 2)) continue;
+      if (!zoomed && !this.found && !this.directed && this.labels[group].endsWith(` ${this.captions[node]}`)) continue;
       room -= 0.1;
-      write(this.captions[node], point[0], point[1] + this.radius(node) + 12, this.directed ? 12 : 11, 400);
+      const put = (offset) => write(this.captions[node], point[0], point[1] + offset, this.directed ? 12 : 11, 400);
+      if (!put(this.radius(node) + 12) && this.directed) put(-this.radius(node) - 5);
       if (taken.length >= room) break;
     }
   }
@@ -256,7 +274,7 @@ class Network {
   fillLegend() {
     const entries = this.labels.slice(0, this.directed ? this.theme.colours.length : LEGEND).map((label, group) => {
       const swatch = element("i");
-      swatch.style.background = this.theme.colours[group % this.theme.colours.length];
+      swatch.style.background = this.theme.colours[this.hues[group]];
       return element("button", { onclick: () => this.show(this.members[group]) }, swatch, label);
     });
     this.figure.querySelector(".legend").replaceChildren(...(entries.length > 1 ? entries : []));

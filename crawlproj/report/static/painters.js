@@ -37,7 +37,7 @@ function canvasPainter(context) {
     },
     text(text, x, y, size, weight, colour, halo) {
       Object.assign(context, { font: `${weight} ${size}px ${FONT}`, textAlign: "center", lineJoin: "round" });
-      Object.assign(context, { strokeStyle: halo, fillStyle: colour, lineWidth: 3.5, globalAlpha: 0.85 });
+      Object.assign(context, { strokeStyle: halo, fillStyle: colour, lineWidth: 4, globalAlpha: 0.92 });
       context.strokeText(text, x, y);
       context.globalAlpha = 1;
       context.fillText(text, x, y);
@@ -67,7 +67,7 @@ function svgPainter(width, height) {
     },
     text(text, x, y, size, weight, fill, stroke) {
       const place = { x, y, "font-size": size, "font-weight": weight, "text-anchor": "middle" };
-      const halo = { stroke, fill: "none", "stroke-width": 3.5, "stroke-linejoin": "round", opacity: 0.85 };
+      const halo = { stroke, fill: "none", "stroke-width": 4, "stroke-linejoin": "round", opacity: 0.92 };
       for (const paint of [halo, { fill }]) add(svg, "text", { ...place, ...paint }).textContent = text;
     },
   };

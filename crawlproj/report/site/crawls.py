@@ -1,0 +1,34 @@
+"""The list of crawls, which keeps itself up to date."""
+
+from datetime import datetime
+from functools import lru_cache
+
+from flask import Blueprint
+
+from crawlproj.report.site.context import page, site
+from crawlproj.store import status
+from crawlproj.store.crawls import Crawl, all_crawls
+
+PLACE = 0
+blueprint = Blueprint("crawls", __name__)
+
+
+@blueprint.get("/")
+def listing() -> str:
+    return page("crawls", crawls=_progress())
+
+
+@blueprint.get("/progress")
+def progress() -> str:
+    return page("progress", crawls=_progress())
+
+
+def _progress() -> list[tuple[Crawl, status.Counts]]:
+    crawls = sorted(all_crawls(site().database), key=lambda crawl: not crawl.running)
+    return [(crawl, _counts(crawl.id, crawl.updated_at, crawl.running)) for crawl in crawls]
+
+
+@lru_cache(1024)
+def _counts(crawl_id: int, updated_at: datetime, running: bool) -> status.Counts:
+    """Counting millions of rows takes a second, so it is done again only once the crawl has been written to."""
+    return status.counts(site().database, crawl_id)

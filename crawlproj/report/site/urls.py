@@ -1,0 +1,34 @@
+"""A page for each URL, with its links in and out."""
+
+from flask import Blueprint, abort, request
+
+from crawlproj.parsing.urls import normalise
+from crawlproj.report.site.context import asked_crawl, asked_offset, page, site
+from crawlproj.store.encoding import row_id
+from crawlproj.store.explain import click_path
+from crawlproj.store.lookups import add_lookup_indexes
+from crawlproj.store.neighbours import links_of, node_record, page_record
+
+PLACE = 30
+LINKS = 50  # on a page, each way
+blueprint = Blueprint("urls", __name__)
+
+
+@blueprint.get("/url")
+def details() -> str:
+    crawl, database, typed = asked_crawl(), site().database, request.args.get("url", "")
+    spellings = filter(None, [typed, normalise(typed)])
+    record = next(filter(None, (page_record(database, row_id(crawl.id, url)) for url in spellings)), None)
+    if record is None:
+        abort(404, "No page that this crawl fetched links to that URL: search for it instead.")
+    site().jobs.start("lookups", None, add_lookup_indexes)  # until they are there, links in are found by a scan
+    url_id, starts = row_id(crawl.id, record.url), {way: asked_offset(way) for way in ("in", "out")}
+    return page(
+        "url",
+        record=record,
+        node=node_record(database, crawl, url_id),
+        path=click_path(database, crawl, record.url),
+        links={way: links_of(database, crawl, url_id, way, LINKS, start) for way, start in starts.items()},
+        starts=starts,
+        step=LINKS,
+    )

@@ -181,9 +181,9 @@ def test_the_site_is_browsed_from_the_list_to_a_pages_links(shown, browser):
         page.get_by_role("navigation", name="test").get_by_text("Search").click()
         page.get_by_role("searchbox").fill("nasty herons")
         page.keyboard.press("Enter")
-        expect(page.locator(".results .title")).to_contain_text("Nasty </script><img")
+        expect(page.locator(".results .title").first).to_contain_text("Nasty </script><img")
         expect(page.locator(".results mark").last).to_have_text("heron")
-        page.get_by_role("link", name="links", exact=True).click()
+        page.get_by_role("link", name="links", exact=True).first.click()
         expect(page.locator("h2")).to_have_text(["12 links in", "1 link out"])
         page.get_by_role("link", name="Media").click()
         for image in page.locator(".gallery img").all():

@@ -15,8 +15,8 @@ FIELDS = {  # each with the field that it cites most, and its subjects
     "music": ("history", "opera choirs jazz rhythm violins"),
     "geology": ("biology", "volcanoes glaciers fossils rivers"),
 }
-KINDS = ("Introduction to", "Seminar on", "Research in", "Readings on", "Workshop on", "Notes on", "Thesis on")
-KINDS += ("Lectures on", "Debates on", "Guide to")
+KINDS = ["Introduction to", "Seminar on", "Research in", "Readings on", "Workshop on", "Notes on", "Thesis on"]
+KINDS += ["Lectures on", "Debates on", "Guide to"]
 LISTS = {"library": ("Reading list", 64), "news": ("Bulletin", 32), "courses": ("Syllabus", 48)}
 SENTENCES = (
     "How does the study of {} bear on {}?",

@@ -27,6 +27,7 @@ from crawlproj.store.database import Database
 from crawlproj.store.edge_lists import add_edges
 from tests.browsing import chromium, visiting
 from tests.product import Product, wait_until
+from tests.test_search import store
 from tests.web import Answer, Web, html
 
 NASTY = "</script><img src=//evil.test/x onerror=alert(1)> {{7*7}} $x^$ \x1b[2J\u202e"
@@ -278,3 +279,12 @@ def test_a_map_of_the_longest_and_least_compressible_text_stays_small():
     texts = ["".join(map(chr, chance.choices(range(33, 127), k=2000))) for _ in range(nodes)]
     points = np.array([complex(chance.random(), chance.random()) for _ in range(nodes)])
     assert 20 * len(packed(network(texts, [text[::-1] for text in texts], points, points.real, [0] * nodes))) < 12e6
+
+
+def test_a_focused_crawl_shows_its_harvest_and_its_words(database):
+    store(database, {f"http://a.test/{n}": {"title": f"Page {n}", "relevance": n / 5} for n in range(1, 5)})
+    learnt = json.dumps([["<b>$heron$", "anchor", 1.5], ["login", "URL", -2]])
+    database.run("insert into store.words select id, %s from store.crawls", [learnt])
+    words = words_of(report_of(database, "test"))
+    for expected in ("Of 4 judged pages, 50.0% are relevant", "<b>$heron$ (anchor)", "1Page 4a.test/40.800"):
+        assert expected in words

@@ -24,8 +24,9 @@ _SCORED = f"""
     select place, id, source, alt, no_click, {{score}} * weight ^ {PAGERANK_POWER} as score
     from (select * from ({{pool}}) d where {{exact}} limit %(ranked)s) d"""
 # Words count for more in a title than in anchors, a URL and the text; and for most in a title that says little else.
-_SCORE = """(ts_rank('{0.1, 0.2, 0.5, 1}', words, %(any)s::tsquery) + 0.5 * ts_rank(words, %(query)s::tsquery)
-    + ts_rank(title, %(any)s::tsquery, 2) * %(terms)s)"""
+# The last part rewards words that stand close together.
+_SCORE = """(ts_rank('{0.1, 0.2, 0.5, 1}', words, %(any)s::tsquery) + ts_rank(title, %(any)s::tsquery, 2) * %(terms)s
+    + case when %(terms)s > 1 then 0.5 * ts_rank(words, %(query)s::tsquery) else 0 end)"""
 # A page may have changed since the index was built, so its directives are read again.
 _DETAILS = f"""
     select u.id, u.url, p.title, p.mime, p.size, p.grade, p.verdict, p.relevance, p.file is not null as collected,
@@ -93,11 +94,13 @@ def find_matches(database: Database, index: Index, terms: Terms, filters: Filter
     }
 
     def pool(column: str) -> str:
-        matched = [*conditions, f"{column} @@ %(loose)s::tsquery"] if terms.query else conditions
-        return _POOL.format(crawl=index.crawl_id, conditions=" and ".join(matched or ["true"]))
+        matched = [*conditions, *(f"{name} @@ %(loose)s::tsquery" for name in sorted({column, "words"}))]
+        return _POOL.format(
+            crawl=index.crawl_id, conditions=" and ".join((matched if terms.query else conditions) or ["true"])
+        )
 
     def scored(column: str) -> list[Any]:
-        score, exact = (_SCORE, "words @@ %(query)s::tsquery") if terms.query else ("1", "true")
+        score, exact = _SCORE if terms.query else "1", "words @@ %(query)s::tsquery" if phrase else "true"
         return database.rows(_PLAN + _SCORED.format(pool=pool(column), score=score, exact=exact), parameters)
 
     rows = scored("words")

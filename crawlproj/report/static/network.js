@@ -156,8 +156,9 @@ class Network {
     const zoomed = k > 1.5 * this.home.k;
     const wide = (group) => (this.boxes[group].right - this.boxes[group].left) * k > (this.labels.length > 20 ? 42 : 20);
     if (!this.directed && !this.found) {
-      this.boxes.forEach(({ left, right, top }, group) => {
-        if (wide(group)) write(this.labels[group], (k * (left + right)) / 2 + x, k * top + y - 9, this.width < 500 ? 11 : 13, 700);
+      this.boxes.forEach(({ left, right, top, bottom }, group) => {
+        const put = (height) => write(this.labels[group], (k * (left + right)) / 2 + x, height, this.width < 500 ? 11 : 13, 700);
+        if (wide(group) && !put(k * top + y - 9) && this.labels.length <= 20) put(k * bottom + y + 17);
       });
     }
     let room = this.directed ? 100 : taken.length + (this.width * this.height) / (zoomed || this.found ? 14_000 : 45_000);

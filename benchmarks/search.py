@@ -9,6 +9,7 @@ Words follow Zipf's law over 100,000, so that `w1` is on nearly every page, and 
 import statistics
 import sys
 import time
+from pathlib import Path
 from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
 
@@ -60,16 +61,31 @@ def fill(database, pages):
         analyze""")
 
 
-def time_queries(port):
+def cpu_seconds(pids):
+    threads = (path for pid in pids for path in Path(f"/proc/{pid}/task").glob("*/schedstat"))
+    return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
+
+
+def time_queries(database, site_pid):
+    """Print the medians of elapsed time, and of the CPU time of the site and PostgreSQL together."""
     opener = build_opener(ProxyHandler({}))
+
+    def ask(query):
+        with opener.open(f"http://127.0.0.1:{PORT}/search?{urlencode({'crawl': 'large', **query})}") as answer:
+            answer.read()
+
+    for _ in range(32):  # each of the site's threads opens its connection
+        ask({"q": "nowhere"})
+    backends = database.rows("select pid from pg_stat_activity where backend_type = 'client backend'")
+    pids = [site_pid, *(row.pid for row in backends)]
     for name, query in QUERIES.items():
-        times = []
-        for _ in range(9):
-            began = time.perf_counter()
-            with opener.open(f"http://127.0.0.1:{port}/search?{urlencode({'crawl': 'large', **query})}") as answer:
-                answer.read()
-            times.append(1000 * (time.perf_counter() - began))
-        print(f"{statistics.median(times):5.0f} ms (first {times[0]:3.0f})  {name}")
+        elapsed, used = [], []
+        for _ in range(7):
+            before, began = cpu_seconds(pids), time.perf_counter()
+            ask(query)
+            elapsed.append(time.perf_counter() - began)
+            used.append(cpu_seconds(pids) - before)
+        print(f"{1000 * statistics.median(elapsed):4.0f} ms, {1000 * statistics.median(used):3.0f} ms of CPU: {name}")
 
 
 def main(pages="1000000"):
@@ -81,7 +97,7 @@ def main(pages="1000000"):
         site = place.start(BIN / "crawlproj", "serve", "--port", PORT)
         try:
             time.sleep(5)
-            time_queries(PORT)
+            time_queries(database, site.pid)
         finally:
             site.terminate()
 

@@ -159,9 +159,12 @@ def test_a_common_word_gives_the_highest_pageranks_and_any_title_that_matches(da
         monkeypatch.setattr(module, "BLOCK", 16)
     monkeypatch.setattr(matches, "RANKED", 20)
     chain = {f"{A}{n}": {"text": "heron", "links": {f"{A}{n + 1}": ""}} for n in range(1, 40)}
-    store(database, chain | {f"{B}{n}": {"text": "heron"} for n in range(60)} | {C: {"title": "Heron"}})
+    store(
+        database, chain | {f"{B}{n}": {"text": "heron"} for n in range(60)} | {C: {"title": "Heron", "text": "crane"}}
+    )
     found = find(database, "heron", 100)
     assert (found.total, found.whole) == (21, False)
+    assert C not in urls(database, "heron -crane", 100)
     assert [result.url for result in found.results] == [C, *(f"{A}{n}" for n in range(39, 19, -1))]
 
 

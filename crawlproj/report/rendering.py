@@ -77,6 +77,7 @@ def date(when: datetime | str, with_time: bool = False) -> str:
 
 
 def listed(names: list[Any], most: int = 3) -> str:
+    most += len(names) == most + 1  # "and 1 more" would save nothing
     words = [clip(name, 200) for name in names[:most]] + [f"{len(names) - most:,} more"] * (len(names) > most)
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 

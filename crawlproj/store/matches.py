@@ -94,13 +94,13 @@ def find_matches(database: Database, index: Index, terms: Terms, filters: Filter
     }
 
     def pool(column: str) -> str:
-        matched = [*conditions, *(f"{name} @@ %(loose)s::tsquery" for name in sorted({column, "words"}))]
-        return _POOL.format(
-            crawl=index.crawl_id, conditions=" and ".join((matched if terms.query else conditions) or ["true"])
-        )
+        matched = [*conditions, f"{column} @@ %(loose)s::tsquery"] if terms.query else conditions
+        return _POOL.format(crawl=index.crawl_id, conditions=" and ".join(matched or ["true"]))
 
     def scored(column: str) -> list[Any]:
-        score, exact = _SCORE if terms.query else "1", "words @@ %(query)s::tsquery" if phrase else "true"
+        # A page whose title matches may still have an excluded word elsewhere.
+        doubtful = phrase or (column == "title" and "!" in terms.query)
+        score, exact = _SCORE if terms.query else "1", "words @@ %(query)s::tsquery" if doubtful else "true"
         return database.rows(_PLAN + _SCORED.format(pool=pool(column), score=score, exact=exact), parameters)
 
     rows = scored("words")

@@ -2,6 +2,7 @@
 
 const darkScreen = matchMedia("screen and (prefers-color-scheme: dark)");
 const SLOW_MS = 12; // if painting takes longer, a gesture moves the last picture, and painting waits for a pause
+const MANY = 5000; // nodes; a browser may paint later than it is told to, so this many always count as slow
 const LEGEND = 12;
 
 class Network {
@@ -94,7 +95,7 @@ class Network {
     const room = Math.sqrt((this.width * this.height) / this.all.length);
     if (this.directed) return 3 + this.sizes[node] * Math.min(22, room / 4);
     const least = Math.min(3, 0.1 * room * (this.view.k / this.home.k) ** 0.6);
-    return Math.max(0.7, least) + this.sizes[node] ** 1.6 * Math.min(8, 4 + 2 * least);
+    return Math.max(0.9, least) + this.sizes[node] ** 1.6 * Math.min(8, 4 + 2 * least);
   }
 
   inSight([x, y]) {
@@ -201,7 +202,7 @@ class Network {
     this.tip.hidden = true;
     this.frame ??= requestAnimationFrame(() => {
       this.frame = null;
-      if (this.cost < SLOW_MS) return this.draw();
+      if (this.cost < SLOW_MS && this.all.length < MANY) return this.draw();
       const [then, now] = [this.picture.view, this.view];
       const scale = now.k / then.k;
       this.clear();

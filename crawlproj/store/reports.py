@@ -103,10 +103,5 @@ def change_timeline(database: Database, crawl: Crawl, since: datetime, unit: str
 
 
 def greatest_changes(database: Database, crawl: Crawl) -> list[Any]:
-    return database.rows(
-        """select * from (
-            select * from store.influence where crawl_id = %s and abs(change) > 1e-9
-            order by abs(change) desc, url limit %s
-        ) i order by change desc, url""",
-        [crawl.id, ROWS],
-    )
+    query = "select * from store.influence where crawl_id = %s and abs(change) > 1e-9 order by abs(change) desc, url"
+    return database.rows(f"{query} limit {ROWS}", [crawl.id])

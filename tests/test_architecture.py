@@ -15,7 +15,7 @@ LAYERS = [
     "focus reading graph",
     "store",
     "formats",
-    "analysis api report explanation demo",
+    "analysis api report search explanation demo",
     "internals settings download frontier fleet middlewares pipelines spiders policy progress",
     "command running commands __main__",
 ]

@@ -13,6 +13,7 @@ from inspect import cleandoc
 import psycopg2
 from scrapy.commands import ScrapyCommand
 from scrapy.exceptions import UsageError
+from scrapy.settings import BaseSettings
 
 from crawlproj.errors import UserError, one_line
 from crawlproj.store.database import Database
@@ -48,8 +49,8 @@ def date_argument(text: str) -> datetime:
         raise argparse.ArgumentTypeError(f"{text!r} is not like 2027-01-31, 2027-01-31T14:00 or 7d") from None
 
 
-class DatabaseCommand(ScrapyCommand):
-    """A command that works on the database. Its docstring is its help, and `usage` its syntax."""
+class PlainCommand(ScrapyCommand):
+    """A command that runs no crawl. Its docstring is its help, and `usage` its syntax."""
 
     requires_crawler_process = False
     usage = ""
@@ -76,10 +77,22 @@ class DatabaseCommand(ScrapyCommand):
         if args:
             raise UsageError(f"unrecognized arguments: {' '.join(args)}")
         assert self.settings is not None
-        with plain_failure(self), Database(self.settings["DATABASE_URL"]) as database:
-            self.work(database, opts)
+        with plain_failure(self):
+            self.perform(self.settings, opts)
             sys.stdout.flush()
 
     @abstractmethod
-    def work(self, database: Database, options: argparse.Namespace) -> None:
+    def perform(self, settings: BaseSettings, options: argparse.Namespace) -> None:
         """Do the command's job. Every command's module is imported at each start, so import heavy libraries here."""
+
+
+class DatabaseCommand(PlainCommand):
+    """A command that works on the database."""
+
+    def perform(self, settings: BaseSettings, options: argparse.Namespace) -> None:
+        with Database(settings["DATABASE_URL"]) as database:
+            self.work(database, options)
+
+    @abstractmethod
+    def work(self, database: Database, options: argparse.Namespace) -> None:
+        """Do the command's job, as `perform` would."""

@@ -16,6 +16,7 @@ REASONS = {
     "nofollow": "every link to it is marked nofollow, or stands on a page that is",
     "noimageindex": "the pages that show it say NOIMAGEINDEX",
     "asset": "it is a style sheet, an icon or the like",
+    "not archived": "no archive that was loaded holds it",
 }
 
 
@@ -80,7 +81,7 @@ def _step(step: Any, first: bool) -> str:
     if step.kind == Kind.SITEMAP:
         return "sitemap"
     if first:
-        return "seed" if step.depth == 0 else "no longer linked"
+        return {0: "seed", None: "no path from a seed"}.get(step.depth, "no longer linked")
     if step.tag in (None, "redirect", "refresh"):
         return str(step.tag or "listed")
     return f'<{step.tag}> "{step.anchor}"' if step.anchor else f"<{step.tag}>"

@@ -57,6 +57,11 @@ FILES_STORE = None  # the folder for collected files; by default `files` under C
 MEDIA_MAXSIZE = 2**30  # bytes of a collected file
 MEDIA_TIMEOUT = 900  # the `media` spider's DOWNLOAD_TIMEOUT
 
+# Archives
+
+WARC_STORE = None  # a folder: the crawl also writes its pages there, as WARC files
+WARC_MAXSIZE = 10**9  # bytes of a WARC file, at which the next is begun; 0 for no limit
+
 # The network
 
 DOWNLOAD_VERIFY_CERTIFICATES = True  # a bad certificate is the page's error

@@ -2,30 +2,44 @@ import argparse
 import sys
 from pathlib import Path
 
+from scrapy.settings import BaseSettings
+
 from crawlproj.command import DatabaseCommand
+from crawlproj.errors import UserError
 from crawlproj.formats.delimited import SEPARATORS
 from crawlproj.store.database import Database
 from crawlproj.terminal import count, printable
 
 
 class Command(DatabaseCommand):
-    """Load edge lists as a graph to analyse.
+    """Load web archives or edge lists, to analyse them as a crawl.
 
-    A file has a source and a target on each line, and may be compressed. Loading it twice changes nothing.
+    Archives are ARC, WARC, WAT and .tofrom files, or folders of them. An edge list has a source and a target on each
+    line. Either may be compressed. Loading a file twice changes nothing, and an interrupted run carries on.
 
-    Example: crawlproj ingest example links.tsv.gz
+    Example: crawlproj ingest example warcs/
     """
 
     usage = "NAME FILE... [--columns SOURCE,TARGET] [--separator NAME]"
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("name", metavar="NAME", help="the graph to make or add to")
+        parser.add_argument("name", metavar="NAME", help="the crawl to make or add to")
         parser.add_argument("files", metavar="FILE", nargs="+", type=Path)
-        parser.add_argument("--columns", type=_two, metavar="SOURCE,TARGET", help="by heading, or by number from 1")
+        parser.add_argument(
+            "--columns", type=_two, metavar="SOURCE,TARGET", help="of an edge list: by heading, or by number from 1"
+        )
         parser.add_argument("--separator", choices=SEPARATORS, help="between columns (default: found from the file)")
 
     def work(self, database: Database, options: argparse.Namespace) -> None:
-        ingest_edge_lists(database, options.files, options)
+        from crawlproj.formats.archives.files import find_archives
+
+        assert self.settings is not None
+        if not (archives := find_archives(options.files)):
+            ingest_edge_lists(database, options.files, options)
+        elif options.columns or options.separator:
+            raise UserError("--columns and --separator are for edge lists: leave them out to load archives.")
+        else:
+            ingest_archives(database, options.name, archives, self.settings)
 
 
 def _two(text: str) -> tuple[str, str]:
@@ -54,3 +68,27 @@ def ingest_edge_lists(database: Database, paths: list[Path], options: argparse.N
         added, links = add_edges(database, options.name, labels, *edges.ends)
     read = f"{count(len(labels), 'node')} and {count(links, 'link')}"
     print(f"Loaded {read} into {options.name}." if added else f"{options.name} already has these {read}.")
+
+
+def ingest_archives(database: Database, name: str, paths: list[Path], settings: BaseSettings) -> None:
+    from crawlproj.formats.archives.captures import CaptureReader
+    from crawlproj.formats.archives.loading import Loader
+    from crawlproj.formats.archives.running import limits, reporting
+    from crawlproj.store.archives import begin_ingest, end_ingest, holdings
+
+    reader, size_limit = limits(settings)
+    keep_text = settings.getbool("KEEP_TEXT")
+    used = {"KEEP_TEXT": keep_text, "LINK_LIMIT": reader.link_limit, "DOWNLOAD_MAXSIZE": size_limit}
+    crawl = begin_ingest(database, name, used)
+    with reporting() as (stage, damages):
+        loader = Loader(database, CaptureReader(crawl.id, reader, size_limit, keep_text), damages)
+        loader.load(paths, stage)
+        end_ingest(database, crawl.id)
+    tally, (pages, links) = loader.tally, holdings(database, crawl.id)
+    if not (pages or damages.number):
+        raise UserError("These files hold no page: give ARC, WARC or WAT files with responses from http or https URLs.")
+    news = f"Loaded {count(tally.new, 'new capture')}" if tally.new else "Nothing was new"
+    print(f"{news}: {name} has {count(pages, 'page')} and {count(links, 'link')}.")
+    if tally.waiting:
+        print(f"The original is missing for {count(tally.waiting, 'revisit record')}: ingest the earlier archives too.")
+    damages.fail_if_any()

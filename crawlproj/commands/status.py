@@ -3,9 +3,10 @@ from typing import Any
 
 from crawlproj.command import DatabaseCommand
 from crawlproj.store import status
+from crawlproj.store.archives import capture_span
 from crawlproj.store.crawls import Crawl, all_crawls, get_crawl
 from crawlproj.store.database import Database
-from crawlproj.store.encoding import EDGE_LIST, NAMED
+from crawlproj.store.encoding import ARCHIVES, EDGE_LIST, NAMED
 from crawlproj.store.workers import live_workers
 from crawlproj.terminal import count, duration, moment, table
 
@@ -55,7 +56,10 @@ def describe(database: Database, crawl: Crawl) -> str:
         ("Links", f"{status.link_count(database, crawl.id):,}"),
         ("Pending", count(counts.pending, "URL")),
     ]
-    if crawl.running and counts.rate:
+    if crawl.spider == ARCHIVES:
+        span = " to ".join(map(moment, capture_span(database, crawl.id) or ()))
+        facts = [fact for fact in facts if fact[1] and fact[0] not in ("Scope", "Pending")] + [("Captured", span)]
+    elif crawl.running and counts.rate:
         facts.append(("Rate", f"{counts.rate:,.1f} pages/s, at least {duration(counts.pending / counts.rate)} left"))
     parts = [table(facts)]
     if workers := live_workers(database, crawl.id):

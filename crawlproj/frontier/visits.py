@@ -48,6 +48,11 @@ class Visits:
         self._by_request: dict[int, Visit] = {}
         self._by_url: dict[str, Visit] = {}
         self.fetched = self.answered = self.errors = self.unparsed = 0
+        self._warc = None
+        if settings["WARC_STORE"]:
+            from crawlproj.pipelines.warc import WarcRecorder
+
+            self._warc = WarcRecorder(spider, frontier, embedded)
         if self._graph_spider:
             self._graph_spider.read_page = self.read
 
@@ -154,6 +159,8 @@ class Visits:
                 if child.url != page.url:
                     links.setdefault(child.url, Link(child.url, tag="request")).skip = None
             page.links = list(links.values())
+        if self._warc and (visit.kept or page is visit.page):  # not if a pipeline dropped it
+            self._warc.add(target, fetch, page)
         failed = fetch.failed or page.status is None
         self._frontier.intake.add_page(target, page, failed, offered={child.url: child.id for child in children})
         if visit.repeat:

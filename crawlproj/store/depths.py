@@ -40,3 +40,20 @@ def remeasure(database: Database, crawl_id: int) -> bool:
         database.run(_APPLY, [crawl_id])
         database.run("update store.crawls set measured_at = now() where id = %s", [crawl_id])
     return True
+
+
+def measure_from(database: Database, crawl_id: int, seed_ids: list[int]) -> None:
+    """Measure the depths of a crawl that had no frontier. What no path from these seeds reaches has none."""
+    with database.transaction():
+        database.run(_START, [None])
+        database.run("insert into reached select unnest(%s::bigint[]), 0, null, 0", [seed_ids])
+        round_number = 0
+        while database.run(_STEP, [round_number]):
+            round_number += 1
+        database.run(
+            """update store.urls u set depth = r.depth, parent = case when r.id is null then u.parent else r.parent end
+            from store.urls old left join reached r using (id)
+            where u.id = old.id and old.crawl_id = %s and (r.depth, r.parent) is distinct from (old.depth, old.parent)
+                and coalesce(r.depth, old.depth) is not null""",
+            [crawl_id],
+        )

@@ -8,6 +8,8 @@ TAG_NUMBERS = {tag: number for number, tag in enumerate(TAGS)}
 TAG_BITS, NOFOLLOW, FOLLOWED, ASSET = 31, 32, 64, 128
 EDGE_LIST = "edge list"  # stands for the spider of a graph that was loaded from one
 NAMED = "named in an edge list"  # the outcome of its nodes
+ARCHIVES = "archives"  # stands for the spider of a crawl that was loaded from them
+NOT_ARCHIVED = "not archived"  # the outcome of a URL that its pages link to, but that no archive holds
 
 
 def row_id(crawl_id: int, name: str) -> int:

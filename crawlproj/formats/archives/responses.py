@@ -1,0 +1,158 @@
+"""The HTTP response that a record holds, as the crawler's own client would have handed it on."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from crawlproj.formats.archives.bodies import unchunked, unpacked
+from crawlproj.formats.archives.records import FOLD, HEADER_END, DamagedError, Record
+from crawlproj.items import Page
+from crawlproj.parsing.html import Document
+from crawlproj.parsing.mime import HTML_TYPES, declared_type
+from crawlproj.parsing.pages import LONGEST_URL, PageReader, content_type_of
+from crawlproj.parsing.urls import from_header, normalise
+
+CUT_SHORT = "the archive holds only the start of it"
+_STATUS = re.compile(rb"\s*(?:HTTP/[\d.]*|HTTP|ICY) +([1-9]\d\d)(?!\d)", re.I)
+
+
+@dataclass
+class Response:
+    status: int
+    headers: dict[bytes, list[bytes]] = field(default_factory=dict)
+    body: bytes = b""
+    size: int | None = None
+    whole: bool = True
+    error: str | None = None  # why there is no body
+
+    @property
+    def mime(self) -> str | None:
+        return declared_type(content_type_of(self.headers))
+
+    @property
+    def may_be_html(self) -> bool:
+        return self.mime is None or self.mime in HTML_TYPES
+
+    @property
+    def stated_size(self) -> int | None:
+        stated = self.headers.get(b"content-length", [b""])[0]
+        return int(stated) if stated.isdigit() and len(stated) < 19 else None
+
+    def codings(self, name: bytes) -> list[bytes]:
+        return b" ".join(self.headers.get(name, ())).lower().replace(b",", b" ").split()
+
+    def read(self, reader: PageReader, url: str) -> tuple[Page, Document | None]:
+        page, document = reader.read(url, self.status, self.headers, self.body)
+        cut = not self.whole and page.mime in HTML_TYPES and 200 <= self.status < 300
+        page.size, page.error = self.size, self.error or page.error or (CUT_SHORT if cut else None)
+        return page, document
+
+
+def target_of(written: str | None) -> str | None:
+    """Return a record's URL in our spelling, or None if it has another scheme, such as dns."""
+    if not written:
+        raise DamagedError("it names no URL")
+    written = written[1:-1] if written[0] + written[-1] == "<>" else written  # as wget writes it
+    if not re.match(r"https?:", written, re.I):
+        return None
+    url = normalise(from_header(written.encode(errors="surrogateescape")))
+    if url is None or len(url) > LONGEST_URL:
+        raise DamagedError(f"its URL, {written[:80]!a}, is not valid")
+    return url
+
+
+def date_of(written: str | None) -> datetime:
+    text = written or ""
+    if text.isdigit() and len(text) >= 12:  # an ARC's
+        text = f"{text[:8]}T{text[8:14]}"
+    try:
+        date = datetime.fromisoformat(text + "-01-01"[len(text) - 4 :] if len(text) in (4, 7) else text.upper())
+        return date.astimezone(UTC) if date.tzinfo else date.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise DamagedError(f"its date, {text[:40]!a}, is not valid") from None
+
+
+def split_response(block: bytes) -> Response | None:
+    """Return the response with its body as it was stored, or None if the block has no status line."""
+    while status := _STATUS.match(block):
+        end = HEADER_END.search(block, status.end())
+        head, block = (block[: end.start()], block[end.end() :]) if end else (block, b"")
+        if int(status[1]) < 200 and _STATUS.match(block):  # such as 100 Continue
+            continue
+        response = Response(int(status[1]), body=block)
+        for line in FOLD.sub(b" ", head[status.end() :]).split(b"\n")[1:]:
+            name, _, value = line.partition(b":")
+            response.headers.setdefault(name.strip().lower(), []).append(value.strip())
+        return response
+    return None
+
+
+def read_response(record: Record, limit: int, only_html: bool) -> Response:
+    """Return what a response or resource record holds. With `only_html`, another body is measured but not unpacked."""
+    response = _stored(record)
+    stored, unread = response.body, record.length - len(record.block)
+    transfer, content = response.codings(b"transfer-encoding"), response.codings(b"content-encoding")
+    if b"chunked" in transfer:
+        response.body, response.whole = unchunked(stored)
+    payloads = [stored, response.body]
+    wanted = not only_html or response.may_be_html
+    for coding in reversed(content + transfer) if wanted and not unread else ():
+        response.body, whole = unpacked(response.body, coding, limit)
+        response.whole &= whole
+    # A length that was stated for a packed body says nothing of one that the writer has unpacked.
+    short = not (transfer or content) and len(stored) + unread < (response.stated_size or 0)
+    response.whole &= not short and "warc-truncated" not in record.fields
+    if not unread and (wanted or "warc-block-digest" in record.fields):
+        _check_digests(record, [*payloads, response.body])
+    response.size = len(response.body) + unread
+    if not response.whole and (response.stated_size or not response.size):
+        response.size = response.stated_size
+    if wanted and len(response.body) + unread > limit:
+        response.body, response.error = b"", f"it is larger than the limit of {limit:,} bytes"
+    return response
+
+
+def _stored(record: Record) -> Response:
+    content_type = record.fields.get("content-type", "")
+    if record.type != "resource" and (response := split_response(record.block)):
+        return response
+    if content_type.lower().startswith("application/http"):
+        if not record.block.lstrip().startswith(b"<"):
+            raise DamagedError("it holds no HTTP response")
+        content_type = ""
+    # HTTP/0.9 had no headers, and a resource record has none.
+    return Response(200, {b"content-type": [content_type.encode(errors="replace")]}, record.block)
+
+
+def read_digest(written: str | None) -> tuple[str, bytes] | None:
+    """Return a digest's algorithm and value, which writers spell in base 16, 32 or 64, or None if it is unknown."""
+    label, _, text = (written or "").partition(":")
+    if (algorithm := label.lower().replace("-", "")) not in ("md5", "sha1", "sha256", "sha512"):
+        return None
+    size = hashlib.new(algorithm, usedforsecurity=False).digest_size
+    return next(((algorithm, value) for value in _decodings(text.rstrip("=")) if len(value) == size), None)
+
+
+def _decodings(text: str) -> Iterator[bytes]:
+    with suppress(ValueError):
+        yield bytes.fromhex(text)
+    with suppress(ValueError):
+        yield base64.b32decode(text + "=" * (-len(text) % 8), casefold=True)
+    with suppress(ValueError):
+        yield base64.urlsafe_b64decode(text + "==")
+
+
+def _check_digests(record: Record, payloads: list[bytes]) -> None:
+    """Writers disagree on which form of the body is the payload, and wget has counted a byte too many in a block."""
+    if digest := read_digest(record.fields.get("warc-block-digest")):
+        forms = [record.block, record.block.removesuffix(b"\r")]
+    elif "warc-truncated" not in record.fields and (digest := read_digest(record.fields.get("warc-payload-digest"))):
+        forms = payloads
+    else:
+        return
+    if not any(hashlib.new(digest[0], form, usedforsecurity=False).digest() == digest[1] for form in forms):
+        raise DamagedError("its content does not match its digest")

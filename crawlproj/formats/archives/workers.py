@@ -1,0 +1,155 @@
+"""Apply a function to a stream of items on all cores, keeping their order.
+
+Each item has the parser's limits of time and memory, and one that exceeds them costs only itself.
+"""
+
+import gc
+import os
+import pickle
+import resource
+import signal
+import subprocess
+import sys
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import Any, Generic, TypeVar
+
+from crawlproj.errors import UserError, one_line
+from crawlproj.formats.archives.records import DamagedError
+from crawlproj.parsing.pool import KEEP_MEMORY
+from crawlproj.parsing.worker import MEMORY_LIMIT, SECONDS_LIMIT
+from crawlproj.processes import python_module
+
+T = TypeVar("T")
+R = TypeVar("R")
+BATCH_BYTES, BATCH_ITEMS = 2**20, 500
+BATCHES_AHEAD = 8  # for each worker, so that none rests while the caller writes
+MOST_WORKERS = 8  # one reader cannot keep more busy
+OVER_LIMITS = "it could not be parsed within the limits of time and memory"
+
+
+class _Worker(Generic[T, R]):
+    def __init__(self, function: Callable[[T], R]) -> None:
+        self._function, self._ended = function, False
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def apply(self, items: list[T], tries: int = 2) -> list[R | DamagedError]:
+        with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
+            self._process = self._process or self._start()
+            results: list[R | DamagedError] = _ask(self._process, items)
+            return results
+        self.reap()
+        if len(items) > 1:
+            return [result for item in items for result in self.apply([item])]
+        return self.apply(items, tries - 1) if tries > 1 else [DamagedError(OVER_LIMITS)]
+
+    def end(self) -> None:
+        self._ended = True
+        if process := self._process:
+            process.kill()
+
+    def reap(self) -> None:
+        if process := self._process:
+            self._process = None
+            with suppress(BrokenPipeError), process:
+                process.kill()
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        if self._ended:
+            raise UserError("The work was stopped.")
+        command = python_module("crawlproj.formats.archives.workers")
+        # In a group of its own, it does not get the Ctrl-C that is meant for the command.
+        self._process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=KEEP_MEMORY | dict(os.environ), process_group=0
+        )
+        try:
+            _ask(self._process, self._function)
+        except (EOFError, BrokenPipeError):
+            raise UserError("A parser process could not start: see to what it printed, then try again.") from None
+        return self._process
+
+
+def in_parallel(
+    function: Callable[[T], R], items: Iterable[T], size: Callable[[T], int]
+) -> Generator[tuple[T, R | DamagedError], None, None]:
+    """Yield each item with its result, or with what went wrong. Each process has its own copy of `function`."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    most, workers = min(cores, MOST_WORKERS), []
+    idle: SimpleQueue[_Worker[T, R]] = SimpleQueue()
+
+    def apply(batch: list[T]) -> list[R | DamagedError]:
+        try:
+            worker = idle.get_nowait()
+        except Empty:
+            workers.append(worker := _Worker(function))
+        try:
+            return worker.apply(batch)
+        finally:
+            idle.put(worker)
+
+    threads = ThreadPoolExecutor(most)
+    ahead: deque[tuple[list[T], Future[list[R | DamagedError]], int]] = deque()
+    try:
+        for batch, weight in _batches(items, size):
+            ahead.append((batch, threads.submit(apply, batch), max(weight, BATCH_BYTES)))
+            while len(ahead) > most and sum(entry[2] for entry in ahead) > most * BATCHES_AHEAD * BATCH_BYTES:
+                batch, results, _ = ahead.popleft()
+                yield from zip(batch, results.result(), strict=True)
+        for batch, results, _ in ahead:
+            yield from zip(batch, results.result(), strict=True)
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+        for worker in workers:
+            worker.end()
+        threads.shutdown()
+        for worker in workers:
+            worker.reap()
+
+
+def _batches(items: Iterable[T], size: Callable[[T], int]) -> Iterator[tuple[list[T], int]]:
+    batch, weight = [], 0
+    for item in items:
+        batch.append(item)
+        weight += size(item)
+        if weight >= BATCH_BYTES or len(batch) >= BATCH_ITEMS:
+            yield batch, weight
+            batch, weight = [], 0
+    if batch:
+        yield batch, weight
+
+
+def _ask(process: subprocess.Popen[bytes], message: object) -> Any:
+    assert process.stdin and process.stdout
+    process.stdin.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+    process.stdin.flush()
+    return pickle.load(process.stdout)
+
+
+def _serve() -> None:
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    with suppress(ValueError, OSError):  # macOS has no such limit
+        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_LIMIT, MEMORY_LIMIT))
+    gc.set_threshold(50_000)
+    with suppress(EOFError, pickle.UnpicklingError):
+        function, results = pickle.load(sys.stdin.buffer), []
+        while True:
+            sys.stdout.buffer.write(pickle.dumps(results, pickle.HIGHEST_PROTOCOL))
+            sys.stdout.buffer.flush()
+            results = [_attempt(function, item) for item in pickle.load(sys.stdin.buffer)]
+
+
+def _attempt(function: Callable[[T], R], item: T) -> R | DamagedError:
+    signal.setitimer(signal.ITIMER_PROF, SECONDS_LIMIT)  # its signal ends the process
+    try:
+        return function(item)
+    except DamagedError as error:
+        return error
+    except Exception as error:
+        return DamagedError(f"it could not be parsed ({one_line(error)})")
+
+
+if __name__ == "__main__":
+    _serve()

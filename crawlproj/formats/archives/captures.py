@@ -13,6 +13,7 @@ from crawlproj.formats.archives.records import DamagedError, Record, read_fields
 from crawlproj.formats.archives.responses import (
     CUT_SHORT,
     Response,
+    check_digests,
     date_of,
     read_digest,
     read_response,
@@ -118,6 +119,7 @@ class CaptureReader:
         return self._capture(page, Fidelity.WAITING)._replace(keys=keys, head=record.block if own else b"")
 
     def _summarised(self, record: Record) -> Capture | None:
+        check_digests(record, [record.block])
         if not ((summary := read_wat(record)) and (url := _page_url(summary.url))):
             return None
         page = summary.response.read(self.reader, url)[0]

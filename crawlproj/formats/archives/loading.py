@@ -129,7 +129,7 @@ def read_archive(
     if is_tofrom(path):
         with path.open("rb") as file:
             for listing in read_listings(file, changed):
-                progress(file.tell() / size)
+                progress(1 if file.closed else file.tell() / size)
                 yield listing
         return
     with closing(Stream(path)) as stream:

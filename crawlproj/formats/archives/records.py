@@ -81,17 +81,18 @@ def _record(stream: Stream, place: Place, limit: int) -> Record:
         if following and following.start() < end + 8:
             end = following.start()
         end = min(end, len(stream.buffer))
-    block, missing = bytes(stream.buffer[start:end]), end > len(stream.buffer)
+    block, missing = bytes(memoryview(stream.buffer)[start:end]), end > len(stream.buffer)
     if length > limit:
         end, missing = 0, not stream.drop(start + length)
         stream.fill(HEADER_LIMIT)
     if missing:
         raise DamagedError(f"it ends before its stated length of {length} bytes")
     after = _blank_until(stream, end)
-    # If what follows is no record, the fault may be that one's. A digest or a member's end tells.
-    vouched = stream.begins_member(after) or (after > end and "warc-block-digest" in fields and length <= limit)
-    if not (after == len(stream.buffer) or START.match(stream.buffer, after) or vouched):
-        raise DamagedError(f"it does not end at its stated length of {length} bytes")
+    if not (after == len(stream.buffer) or START.match(stream.buffer, after) or stream.begins_member(after)):
+        # The fault may be the next record's. A digest will tell, unless this record has run into that one.
+        checkable = after > end and "warc-block-digest" in fields and length <= limit
+        if not checkable or re.search(_WARC, stream.buffer[start : after + 100]):
+            raise DamagedError(f"it does not end at its stated length of {length} bytes")
     stream.drop(end)
     return Record(place, fields, block, length)
 

@@ -17,6 +17,9 @@ from crawlproj.parsing.pages import LONGEST_URL, PageReader, content_type_of
 from crawlproj.parsing.urls import from_header, normalise
 
 CUT_SHORT = "the archive holds only the start of it"
+_BASE32 = re.compile("[A-Za-z2-7]{1,200}")
+_AS_DIGITS = str.maketrans("ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", "0123456789abcdefghijklmnopqrstuv")
+_DIGEST_SIZES = {"md5": 16, "sha1": 20, "sha256": 32, "sha512": 64}
 _STATUS = re.compile(rb"\s*(?:HTTP/[\d.]*|HTTP|ICY) +([1-9]\d\d)(?!\d)", re.I)
 
 
@@ -107,7 +110,7 @@ def read_response(record: Record, limit: int, only_html: bool) -> Response:
     short = not (transfer or content) and len(stored) + unread < (response.stated_size or 0)
     response.whole &= not short and "warc-truncated" not in record.fields
     if not unread and (wanted or "warc-block-digest" in record.fields):
-        _check_digests(record, [*payloads, response.body])
+        check_digests(record, [*payloads, response.body])
     response.size = len(response.body) + unread
     if not response.whole and (response.stated_size or not response.size):
         response.size = response.stated_size
@@ -131,22 +134,21 @@ def _stored(record: Record) -> Response:
 def read_digest(written: str | None) -> tuple[str, bytes] | None:
     """Return a digest's algorithm and value, which writers spell in base 16, 32 or 64, or None if it is unknown."""
     label, _, text = (written or "").partition(":")
-    if (algorithm := label.lower().replace("-", "")) not in ("md5", "sha1", "sha256", "sha512"):
-        return None
-    size = hashlib.new(algorithm, usedforsecurity=False).digest_size
+    size = _DIGEST_SIZES.get(algorithm := label.lower().replace("-", ""))
     return next(((algorithm, value) for value in _decodings(text.rstrip("=")) if len(value) == size), None)
 
 
 def _decodings(text: str) -> Iterator[bytes]:
     with suppress(ValueError):
         yield bytes.fromhex(text)
-    with suppress(ValueError):
-        yield base64.b32decode(text + "=" * (-len(text) % 8), casefold=True)
+    if _BASE32.fullmatch(text):  # base64.b32decode takes as long as the hash itself
+        size, spare = divmod(5 * len(text), 8)
+        yield (int(text.upper().translate(_AS_DIGITS), 32) >> spare).to_bytes(size)
     with suppress(ValueError):
         yield base64.urlsafe_b64decode(text + "==")
 
 
-def _check_digests(record: Record, payloads: list[bytes]) -> None:
+def check_digests(record: Record, payloads: list[bytes]) -> None:
     """Writers disagree on which form of the body is the payload, and wget has counted a byte too many in a block."""
     if digest := read_digest(record.fields.get("warc-block-digest")):
         forms = [record.block, record.block.removesuffix(b"\r")]

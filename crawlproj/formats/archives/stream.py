@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from io import BufferedReader
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from isal import isal_zlib
 from xopen import xopen
@@ -26,6 +26,8 @@ else:
 GZIP = b"\x1f\x8b\x08"
 OTHER_PACKINGS = (b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 PACKED_STEP, STEP = 2**15, 2**20  # bytes read at once
+INFLATE_ERROR = cast("type[Exception]", isal_zlib.error)  # its stub declares an instance
+UNPACK_ERRORS = (OSError, EOFError, INFLATE_ERROR, lzma.LZMAError, zstd.ZstdError)
 _OPENING = re.compile(rb"\s*(?:WARC/\d|[a-z]+:\S)")
 
 
@@ -59,6 +61,9 @@ class Stream:
             raise UserError(f"{path} cannot be read ({one_line(error)}): check its name.") from error
         self._unpack = _members if magic.startswith(GZIP) else _whole if magic.startswith(OTHER_PACKINGS) else _plain
         self.buffer = bytearray()
+        self._gap: Damage | None = None
+        self._dropped = 0
+        self._marks: deque[tuple[int, Place]] = deque()  # how many bytes came before each piece, and its place
         self._open(0)
 
     def close(self) -> None:
@@ -72,8 +77,7 @@ class Stream:
     def place(self) -> Place:
         """Where the buffer's first byte came from."""
         self.fill(1)
-        while len(self._marks) > 1 and self._marks[1][0] <= self._dropped:
-            self._marks.popleft()
+        self._forget_marks()
         start, (offset, within) = self._marks[0]
         past = self._dropped - start
         return Place(offset + past) if self._unpack is _plain else Place(offset, within + past)
@@ -91,6 +95,7 @@ class Stream:
     def drop(self, size: int) -> bool:
         """Pass over so many bytes, and say if they were there."""
         while size and self.fill(1):
+            self._forget_marks()
             step = min(size, len(self.buffer))
             del self.buffer[:step]
             self._dropped, size = self._dropped + step, size - step
@@ -113,12 +118,14 @@ class Stream:
             self._open(place.offset)
             self.drop(place.within)
 
+    def _forget_marks(self) -> None:
+        while len(self._marks) > 1 and self._marks[1][0] <= self._dropped:
+            self._marks.popleft()
+
     def _open(self, offset: int) -> None:
         self._file.seek(offset)
         self._pieces = self._unpack(self._file)
-        self._gap: Damage | None = None
-        self._dropped = 0
-        self._marks = deque([(0, Place(offset))])  # how many bytes came before each piece, and its place
+        self._gap, self._dropped, self._marks = None, 0, deque([(0, Place(offset))])
         self.buffer.clear()
 
 
@@ -134,7 +141,7 @@ def _whole(file: BufferedReader) -> Iterator[Piece]:
             while data := unpacked.read(PACKED_STEP):
                 yield Place(0, within), data
                 within += len(data)
-    except (OSError, EOFError, lzma.LZMAError, zstd.ZstdError) as error:
+    except UNPACK_ERRORS as error:
         yield Damage(str(Place(0, within)), f"the rest of the file cannot be unpacked ({one_line(error)})")
 
 
@@ -153,7 +160,7 @@ def _members(file: BufferedReader) -> Iterator[Piece]:
                     raise EOFError
                 within += len(unpacked)
                 data = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
-        except (isal_zlib.error, EOFError) as error:
+        except (INFLATE_ERROR, EOFError) as error:
             fault = "ends early" if isinstance(error, EOFError) else "is corrupt"
             data, following = b"", _next_member(file, offset + 1)
             yield Damage(str(Place(offset)), f"the compressed data {fault}, and is lost up to offset {following}")
@@ -166,7 +173,7 @@ def _next_member(file: BufferedReader, offset: int) -> int:
         file.seek(offset)
         data = file.read(2 * PACKED_STEP)
         for found in re.finditer(GZIP, data[: PACKED_STEP + len(GZIP)]):
-            with suppress(isal_zlib.error):
+            with suppress(INFLATE_ERROR):
                 if _OPENING.match(isal_zlib.decompressobj(31).decompress(data[found.start() :][:2000], 64)):
                     return offset + found.start()
         if len(data) <= PACKED_STEP:

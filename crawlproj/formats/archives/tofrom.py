@@ -1,18 +1,16 @@
 """The lines of a .tofrom file: `Source URL|Destination URL|Anchor Text|Anchor Link|Hash of Contents|Byte offset|`."""
 
-import lzma
 import re
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from io import TextIOWrapper
 from typing import BinaryIO, NamedTuple
 
-from isal import isal_zlib
 from w3lib.encoding import read_bom
 from xopen import xopen
 
 from crawlproj.errors import one_line
-from crawlproj.formats.archives.stream import Damage, zstd
+from crawlproj.formats.archives.stream import UNPACK_ERRORS, Damage
 
 LONGEST_LINE = 200_000
 MOST_LINES = 5_000  # in one listing; a page with more has several
@@ -65,7 +63,7 @@ def read_listings(file: BinaryIO, changed: float) -> Iterator[Listing | Damage]:
                 listing = None
             listing = listing or Listing(number, date, *page, [])
             listing.links.append((destination, anchor))
-    except (OSError, EOFError, UnicodeError, isal_zlib.error, lzma.LZMAError, zstd.ZstdError) as error:
+    except (*UNPACK_ERRORS, UnicodeError) as error:
         yield Damage(f"line {number + 1}", f"the rest of the file cannot be read ({one_line(error)})")
     if listing:
         yield listing

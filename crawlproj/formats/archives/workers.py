@@ -27,6 +27,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 BATCH_BYTES, BATCH_ITEMS = 2**20, 500
 BATCHES_AHEAD = 8  # for each worker, so that none rests while the caller writes
+PIPE_BYTES = 2**18
 MOST_WORKERS = 8  # one reader cannot keep more busy
 OVER_LIMITS = "it could not be parsed within the limits of time and memory"
 
@@ -63,7 +64,12 @@ class _Worker(Generic[T, R]):
         command = python_module("crawlproj.formats.archives.workers")
         # In a group of its own, it does not get the Ctrl-C that is meant for the command.
         self._process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=KEEP_MEMORY | dict(os.environ), process_group=0
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=KEEP_MEMORY | dict(os.environ),
+            process_group=0,
+            pipesize=PIPE_BYTES,
         )
         try:
             _ask(self._process, self._function)

@@ -279,7 +279,7 @@ def test_discarded_pages_and_unstored_text_stay_out_of_warc_files(product, web, 
         "    def process_item(self, page):\n"
         "        page.verdict = page.url.rpartition('/')[2] or 'kept'\n"
         "        if page.verdict == 'dropped':\n"
-        "            raise DropItem\n"
+        "            raise DropItem('no')\n"
         "        return page\n"
     )
     hard = html("/", "http://b.test/?a&copy=1", text="secret", head='<title>Hard</title><link rel="icon" href="i">')

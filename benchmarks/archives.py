@@ -1,9 +1,11 @@
-"""The speed and memory of `ingest`, beside a plain warcio and lxml script. FOLDER holds folders of real HTML.
+"""The speed and memory of `ingest`, beside plain warcio and lxml scripts. FOLDER holds folders of real HTML.
 
 python -m benchmarks.archives speed FOLDER | memory FOLDER
 """
 
+import os
 import sys
+from collections import defaultdict
 from io import BytesIO
 from pathlib import Path
 from statistics import median
@@ -12,7 +14,7 @@ from urllib.parse import quote
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
-from benchmarks.bench import bench
+from benchmarks.bench import BIN, bench
 
 PEER = Path(__file__).with_name("peers") / "warcio_links.py"
 
@@ -34,13 +36,17 @@ def write_archive(path, folder, copies=1):
 
 def speed(place, folder, runs=3):
     pages, size = write_archive(archive := place.folder / "manuals.warc.gz", folder)
-    ours, theirs = [], []
+    print(f"{pages:,} pages, {size / 1e6:.0f} MB")
+    times = defaultdict(list)
     for run in range(int(runs)):
-        ours.append(place.crawlproj("ingest", f"run{run}", archive))
-        theirs.append(place.run(sys.executable, PEER, archive, "links.tsv"))
-    seconds, plain = (median(timed.seconds for timed in each) for each in (ours, theirs))
-    print(f"{pages:,} pages, {size / 1e6:.0f} MB. {ours[0].out.splitlines()[-1]}")
-    print(f"ingest: {seconds:.1f} s; warcio and lxml: {plain:.1f} s; ratio {plain / seconds:.1f}")
+        commands = {"ingest": [BIN / "crawlproj", "ingest", f"run{run}", archive]}
+        commands |= {way: [sys.executable, PEER, archive, "links.tsv", way] for way in ("anchors", "iterlinks")}
+        for name, command in commands.items():
+            before = sum(os.times()[2:4])
+            times[name].append((place.run(*command).seconds, sum(os.times()[2:4]) - before))
+    medians = {name: [median(column) for column in zip(*runs, strict=True)] for name, runs in times.items()}
+    for name, (seconds, cpu) in medians.items():
+        print(f"{name}: {seconds:.1f} s, {cpu:.1f} s of CPU; {seconds / medians['ingest'][0]:.1f} times as long")
 
 
 def memory(place, folder, copies=5):

@@ -7,6 +7,7 @@ from scrapy.settings import BaseSettings
 from crawlproj.command import DatabaseCommand
 from crawlproj.errors import UserError
 from crawlproj.formats.delimited import SEPARATORS
+from crawlproj.store.crawls import delete_crawl
 from crawlproj.store.database import Database
 from crawlproj.terminal import count, printable
 
@@ -86,6 +87,7 @@ def ingest_archives(database: Database, name: str, paths: list[Path], settings: 
         end_ingest(database, crawl.id)
     tally, (pages, links) = loader.tally, holdings(database, crawl.id)
     if not (pages or damages.number):
+        delete_crawl(database, crawl)
         raise UserError("These files hold no page: give ARC, WARC or WAT files with responses from http or https URLs.")
     news = f"Loaded {count(tally.new, 'new capture')}" if tally.new else "Nothing was new"
     print(f"{news}: {name} has {count(pages, 'page')} and {count(links, 'link')}.")

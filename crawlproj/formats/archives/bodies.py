@@ -14,7 +14,8 @@ _BINARY = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 
 def unchunked(body: bytes) -> tuple[bytes, bool]:
     """Return the body, and whether it is whole."""
-    chunks, at = [], 0
+    chunks: list[bytes] = []
+    at = 0
     while chunk := _CHUNK.match(body, at):
         if not (size := int(chunk[1], 16)):
             return b"".join(chunks), True

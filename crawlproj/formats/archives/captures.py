@@ -72,8 +72,8 @@ class CaptureReader:
         match item:
             case Listing():
                 return self._listed(item)
-            case Repeat(url, date, head, original):
-                return self._response(url, date, original, split_response(head))
+            case Repeat():
+                return self._response(item.url, item.date, item.original, split_response(item.head))
             case Record() if item.type == "metadata":
                 return self._summarised(item) if is_wat(item) else self._noted(item)
             case Record() if item.type in ("response", "resource", "revisit"):

@@ -139,8 +139,9 @@ def _serve() -> None:
     with suppress(ValueError, OSError):  # macOS has no such limit
         resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_LIMIT, MEMORY_LIMIT))
     gc.set_threshold(50_000)
+    results: list[object] = []  # the first reply only says that the function has arrived
     with suppress(EOFError, pickle.UnpicklingError):
-        function, results = pickle.load(sys.stdin.buffer), []
+        function = pickle.load(sys.stdin.buffer)
         while True:
             sys.stdout.buffer.write(pickle.dumps(results, pickle.HIGHEST_PROTOCOL))
             sys.stdout.buffer.flush()

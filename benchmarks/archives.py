@@ -23,7 +23,7 @@ def write_archive(path, folder, copies=1):
     """Write each HTML file as warcio does, under a host for each manual and copy. Return the pages and their bytes."""
     files = [file for file in sorted(Path(folder).rglob("*.html")) if file.is_file()]
     with path.open("wb") as output:
-        writer = WARCWriter(output)
+        writer = WARCWriter(output, gzip=path.suffix == ".gz")
         for copy in range(copies):
             for file in files:
                 manual, *rest = file.relative_to(folder).parts
@@ -49,9 +49,9 @@ def speed(place, folder, runs=3):
         print(f"{name}: {seconds:.1f} s, {cpu:.1f} s of CPU; {seconds / medians['ingest'][0]:.1f} times as long")
 
 
-def memory(place, folder, copies=5):
+def memory(place, folder, copies=4):
     for number in (1, int(copies)):
-        pages, size = write_archive(archive := place.folder / f"{number}.warc.gz", folder, number)
+        pages, size = write_archive(archive := place.folder / f"{number}.warc", folder, number)
         timed = place.crawlproj("ingest", f"copies{number}", archive)
         print(f"{pages:,} pages, {size / 1e6:.0f} MB: {timed.seconds:.1f} s, {timed.megabytes:.0f} MB at the peak")
 

@@ -17,7 +17,7 @@ LAYERS = [
     "formats",
     "analysis api report search explanation demo",
     "internals settings download frontier fleet middlewares pipelines spiders policy progress",
-    "command running commands __main__",
+    "command running ingesting commands __main__",
 ]
 LAYER_OF = {name: number for number, names in enumerate(LAYERS) for name in names.split()}
 HEAVY = {"aiohttp", "numba", "numpy", "pyarrow", "redis", "scipy", "rattler"}

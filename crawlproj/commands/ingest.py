@@ -74,7 +74,7 @@ def ingest_edge_lists(database: Database, paths: list[Path], options: argparse.N
 def ingest_archives(database: Database, name: str, paths: list[Path], settings: BaseSettings) -> None:
     from crawlproj.formats.archives.captures import CaptureReader
     from crawlproj.formats.archives.loading import Loader
-    from crawlproj.formats.archives.running import limits, reporting
+    from crawlproj.ingesting import limits, reporting
     from crawlproj.store.archives import begin_ingest, end_ingest, holdings
 
     reader, size_limit = limits(settings)

@@ -30,7 +30,7 @@ class Command(PlainCommand):
 
     def perform(self, settings: BaseSettings, options: argparse.Namespace) -> None:
         from crawlproj.formats.archives.filtering import Conversion, Filter, choose_archives
-        from crawlproj.formats.archives.running import limits, reporting
+        from crawlproj.ingesting import limits, reporting
 
         paths = choose_archives(options.source, options.most)
         with reporting() as (stage, damages):

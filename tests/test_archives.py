@@ -310,3 +310,11 @@ def test_a_folder_that_cannot_be_written_stops_the_crawl_before_any_request(prod
     (tmp_path / "file").touch()
     assert "WARC files cannot be written" in product.crawl(web.site().url(), code=1, WARC_STORE="file/x").complaint
     assert web.log == []
+
+
+def test_a_plain_scrapy_spider_writes_warc_files_too(product, web, tmp_path):
+    site = web.site(routes={"/": plain("words")})
+    source = f"import scrapy\nclass Own(scrapy.Spider):\n    name = 'own'\n    start_urls = [{site.url()!r}]\n"
+    (tmp_path / "own.py").write_text(source + "    def parse(self, response):\n        yield {'seen': True}\n")
+    product.crawl(None, "own.py", command="runspider", WARC_STORE="warcs")
+    assert ("response", site.url(), b"words") in records_in(tmp_path / "warcs")

@@ -8,10 +8,11 @@ import pyarrow.compute as pc
 
 from crawlproj.analysis.maps import Map
 from crawlproj.analysis.webs import Web
-from crawlproj.graph.adjacency import Floats, places_within
+from crawlproj.graph.adjacency import Floats, Ints, places_within
 from crawlproj.graph.keywords import find_words, keywords
 
 LABEL_WORDS = 3
+MOST_TARGETS = 50  # an anchor text that leads to more pages, such as "next", describes none of them
 
 
 def describe_groups(
@@ -22,7 +23,7 @@ def describe_groups(
     # A page without a title is described by its path.
     paths = pc.replace_substring_regex(pages["url"], r"^[^/]*//[^/]*|\.\w+$|%..", " ")
     titles = np.arange(len(pages)), pc.coalesce(pages["title"], paths)
-    words = find_words(len(pages), [titles, web.anchors], stop_words)
+    words = find_words(len(pages), [titles, _descriptive(*web.anchors)], stop_words)
     named = pc.not_equal(web.hosts.names, "").to_numpy(zero_copy_only=False)
     of_hosts = keywords(words, np.where(named[web.hosts.of], web.hosts.of, -1))
     of_communities = keywords(words, drawn.communities[web.nodes.of])
@@ -38,6 +39,13 @@ def describe_groups(
         "communities": _communities(web, drawn, pagerank, before, of_communities),
         "keywords": pa.concat_tables(both, promote_options="default"),
     }
+
+
+def _descriptive(targets: Ints, texts: pa.ChunkedArray) -> tuple[Ints, pa.ChunkedArray]:
+    spread = pa.table({"text": texts, "page": targets}).group_by("text").aggregate([("page", "count_distinct")])
+    vague = spread.filter(pc.field("page_count_distinct") > MOST_TARGETS)["text"].combine_chunks()
+    kept = pc.invert(pc.is_in(texts, vague))
+    return targets[kept.to_numpy().astype(bool)], texts.filter(kept)
 
 
 def _listed(found: pa.Table, groups: int) -> pa.Array:

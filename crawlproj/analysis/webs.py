@@ -88,7 +88,9 @@ def _follow(steps: Ints) -> tuple[Ints, Flags]:
 def _broken_links(snapshot: Snapshot, ends: Ints, looping: Flags, moved: Flags) -> pa.Table:
     """Return the links that lead, through any redirects, to an error. The status and error are the last page's."""
     pages, links = snapshot.pages, snapshot.suspects
-    failed = pc.or_(pc.greater_equal(pages["status"].fill_null(0), 400), pages["error"].is_valid()).to_numpy()
+    statuses = pages["status"].fill_null(0).to_numpy()
+    # A page that was served, but was past one of our own limits, is not broken.
+    failed = (statuses >= 400) | (pages["error"].is_valid().to_numpy() & (statuses // 100 != 2))
     links = links.filter((failed[ends] | looping)[links["target"].to_numpy()] & ~moved[links["source"].to_numpy()])
     links = links.sort_by([("target", "ascending"), ("source", "ascending")])
     targets = links["target"].to_numpy()

@@ -2,12 +2,14 @@
 
 from datetime import datetime
 from functools import lru_cache
+from typing import Any
 
 from flask import Blueprint
 
 from crawlproj.report.site.context import page, site
 from crawlproj.store import status
 from crawlproj.store.crawls import Crawl, all_crawls
+from crawlproj.store.workers import live_workers
 
 PLACE = 0
 blueprint = Blueprint("crawls", __name__)
@@ -23,9 +25,12 @@ def progress() -> str:
     return page("progress", crawls=_progress())
 
 
-def _progress() -> list[tuple[Crawl, status.Counts]]:
+def _progress() -> list[tuple[Crawl, status.Counts, list[Any]]]:
     crawls = sorted(all_crawls(site().database), key=lambda crawl: not crawl.running)
-    return [(crawl, _counts(crawl.id, crawl.updated_at, crawl.running)) for crawl in crawls]
+    return [
+        (crawl, _counts(crawl.id, crawl.updated_at, crawl.running), live_workers(site().database, crawl.id))
+        for crawl in crawls
+    ]
 
 
 @lru_cache(1024)

@@ -1,0 +1,167 @@
+"""A document as a reader meets it: blocks of text, and the elements that hold them. One walk, in linear time."""
+
+import re
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import lru_cache
+from typing import NamedTuple
+
+from selectolax.lexbor import LexborNode
+
+MOST_BLOCKS = 20_000  # a long book has fewer paragraphs; what follows them is not read
+INLINE = frozenset(
+    "a abbr acronym b bdi bdo big cite code data del dfn em font i ins kbd mark nobr q ruby s samp small span strike "
+    "strong sub sup time tt u var wbr".split()
+)
+_UNREAD = frozenset(
+    "-comment applet audio button canvas datalist dialog embed iframe input math noembed noframes noscript "
+    "rp rt script select style svg template textarea title video".split()
+)
+_CONTAINERS = frozenset("article blockquote center div form main section table td".split())
+_ROLES = {"navigation": "nav", "banner": "header", "contentinfo": "footer", "complementary": "aside", "main": "main"}
+_ROLES |= dict.fromkeys(("alertdialog", "dialog", "menu", "menubar", "search", "toolbar"), "nav")
+_FURNITURE_TAGS = frozenset({"aside", "footer", "header", "nav"})
+_FURNITURE_WORDS = frozenset(
+    "ad ads advert advertisement breadcrumb breadcrumbs colophon comments consent cookie cookies copyright credits "
+    "disclaimer footer gdpr legal masthead menu menubar modal nav navbar navigation newsletter pager pagination popup "
+    "promo related share sharing sidebar signup social sponsored subscribe toc toolbar".split()
+)
+_ALSO_TOPICS = frozenset({"cookie", "cookies", "sharing", "social"})  # on their own, these may be what a page is about
+_PLACE_WORDS = frozenset(
+    "area articles banner bar block bottom box buttons col column container global inner left links list main message "
+    "notice outer page panel posts primary right secondary section side site text top widget wrap wrapper".split()
+)
+_NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
+_HIDDEN_CLASSES = frozenset({"headerlink", "screen-reader-text", "sr-only", "visually-hidden", "visuallyhidden"})
+
+
+class Furniture(IntEnum):
+    """Whether an element is marked as a menu, a sidebar, a footer or the like."""
+
+    NO = 0
+    PERHAPS = 1  # as by `has-sidebar`, which may as well name what wraps the whole page
+    YES = 2
+
+
+class Block(NamedTuple):
+    text: str
+    linked: int  # how many of its characters are anchor text
+    tag: str
+
+
+class Region(NamedTuple):
+    """An element, as the blocks from `start` up to `end`."""
+
+    start: int
+    end: int
+    tag: str
+    furniture: Furniture
+
+
+@dataclass
+class Layout:
+    blocks: list[Block] = field(default_factory=list)
+    regions: list[Region] = field(default_factory=list)  # each after those inside it
+
+
+def read_layout(body: LexborNode, trusting: bool = True) -> Layout:
+    """Return the text. Furniture is passed over, but for menus and hidden text if not `trusting` the markup."""
+    layout = Layout()
+    blocks = layout.blocks
+    around_main = _ancestors(body.css_first("main, [role=main]"))
+    pieces: list[str] = []
+    linked = anchors = 0
+    block_tag, no, yes = "body", Furniture.NO, Furniture.YES
+    stack: list[tuple[LexborNode, str, int, Furniture, str]] = []
+
+    def end_block() -> None:
+        nonlocal linked
+        if text := " ".join("".join(pieces).split()):
+            blocks.append(Block(text, linked, block_tag))
+        pieces.clear()
+        linked = 0
+
+    node = body.first_child
+    while node is not None or stack:
+        if node is None:
+            node, tag, start, furniture, outer_tag = stack.pop()
+            if tag == "a":
+                anchors -= 1
+            elif start >= 0:
+                if pieces:
+                    end_block()
+                block_tag = outer_tag
+                if (furniture or tag in _CONTAINERS) and start < len(blocks):
+                    layout.regions.append(Region(start, len(blocks), tag, furniture))
+        elif (tag := node.tag or "") == "-text":
+            text = node.text_content or ""
+            if pieces or not text.isspace():
+                pieces.append(text)
+                linked += len(text.strip()) if anchors else 0
+        elif tag == "pre":
+            end_block()
+            for line in node.text().splitlines()[:MOST_BLOCKS]:
+                pieces.append(line)
+                end_block()
+        elif tag not in _UNREAD:
+            attributes, child, furniture = node.attributes, node.first_child, no
+            if "role" in attributes:
+                tag = _ROLES.get(attributes["role"] or "", tag)
+            if attributes or tag in _FURNITURE_TAGS:
+                furniture = _furniture(tag, attributes, trusting)
+                furniture = no if furniture and node.mem_id in around_main else furniture
+            inline = tag in INLINE
+            # A picture in the middle of a sentence, as in a rebus, does not end it; one between captions does.
+            if pieces and not inline and (tag != "img" or _opens_phrase(node.next)):
+                end_block()
+            if child is not None and furniture is not yes:
+                if tag == "a" and "href" not in attributes:
+                    tag = "span"
+                stack.append((node, tag, -1 if inline else len(blocks), furniture, block_tag))
+                anchors += tag == "a"
+                block_tag = block_tag if inline else tag
+                node = child
+                continue
+        node = node.next if len(blocks) < MOST_BLOCKS else None
+    end_block()
+    return layout
+
+
+def _ancestors(node: LexborNode | None) -> set[int]:
+    found = set()
+    while node is not None:
+        found.add(node.mem_id)
+        node = node.parent
+    return found
+
+
+def _opens_phrase(node: LexborNode | None) -> bool:
+    return node is None or node.tag != "-text" or (node.text_content or "").lstrip()[:1].isupper()
+
+
+def _furniture(tag: str, attributes: dict[str, str | None], trusting: bool) -> Furniture:
+    if tag in _FURNITURE_TAGS:
+        # A header or a menu whose end tag was forgotten holds the rest of the page.
+        return Furniture.YES if trusting or tag in ("aside", "footer") else Furniture.PERHAPS
+    if trusting and ("hidden" in attributes or ((style := attributes.get("style")) and _HIDDEN_STYLE.search(style))):
+        return Furniture.YES
+    named = _named((attributes.get("class") or "")[:300])
+    if (name := attributes.get("id")) and tag not in ("section", "h1", "h2", "h3", "h4"):  # theirs repeat a heading
+        named = max(named, _named(name[:100]))
+    return named
+
+
+@lru_cache(4096)
+def _named(names: str) -> Furniture:
+    """Judge an element by its classes or its id."""
+    found = Furniture.NO
+    for name in names.split():
+        words = {word.lower() for word in _NAME_WORD.findall(name)}
+        if name in _HIDDEN_CLASSES:
+            return Furniture.YES
+        if words & _FURNITURE_WORDS:
+            if words - _FURNITURE_WORDS <= _PLACE_WORDS and not words <= _ALSO_TOPICS:
+                return Furniture.YES
+            found = Furniture.PERHAPS
+    return found

@@ -19,8 +19,9 @@ from scipy.stats import spearmanr
 import crawlproj.reading
 from crawlproj.reading.features import features
 from crawlproj.reading.formulas import Formulas, harris_jacobson_grade
-from crawlproj.reading.grade import HIGHEST_GRADE, GradeModel
+from crawlproj.reading.grade import GradeModel
 from crawlproj.reading.passage import read_passage
+from crawlproj.reading.verdicts import HIGHEST_GRADE
 
 FOLDS = 5
 RIDGE = 0.08
@@ -86,11 +87,14 @@ def fit_weights(corpora, shares):
     names, whole = list(corpora["mcguffey"].rows[0]), sum(shares.values())
     free = np.array([any(part in name for part in UNLIMITED) for name in names])
     ceilings = np.where(free, np.inf, np.quantile(np.vstack([corpora[name].table for name in shares]), 0.98, axis=0))
-    tables = {name: np.column_stack([np.minimum(corpora[name].table, ceilings), corpora[name].grades]) for name in shares}
+    tables = {
+        name: np.column_stack([np.minimum(corpora[name].table, ceilings), corpora[name].grades]) for name in shares
+    }
     centre = sum(shares[name] / whole * table.mean(0) for name, table in tables.items())
     rows = np.vstack(
         [
-            (table - table.mean(0) + BETWEEN**0.5 * (table.mean(0) - centre)) * (shares[name] / whole / len(table)) ** 0.5
+            (table - table.mean(0) + BETWEEN**0.5 * (table.mean(0) - centre))
+            * (shares[name] / whole / len(table)) ** 0.5
             for name, table in tables.items()
         ]
     )
@@ -99,7 +103,9 @@ def fit_weights(corpora, shares):
     lowest = [0 if any(part in name for part in NEVER_EASIER) else -np.inf for name in names]
     solved = lsq_linear(design, np.append(rows[:, -1], np.zeros(len(names))), (lowest, np.inf), "bvls").x / spread
     weights = {name: float(f"{weight:.4g}") for name, weight in zip(names, solved, strict=True) if abs(weight) > 1e-9}
-    limits = {name: round(top, 4) for name, top in zip(names, ceilings, strict=True) if name in weights and top < np.inf}
+    limits = {
+        name: round(top, 4) for name, top in zip(names, ceilings, strict=True) if name in weights and top < np.inf
+    }
     return GradeModel(weights, limits, [])
 
 

@@ -58,9 +58,7 @@ def test_fry_on_a_worked_example(judge):
     assert [formulas.fry(syllables, 12) for syllables in (144, 145, 150, 151)] == [5, 6, 6, 7]
 
 
-@pytest.mark.parametrize(
-    ("syllables", "sentences", "grade"), [(141, 6.3, 7), (110, 20, 1), (90, 60, 1), (250, 1, 13)]
-)
+@pytest.mark.parametrize(("syllables", "sentences", "grade"), [(141, 6.3, 7), (110, 20, 1), (90, 60, 1), (250, 1, 13)])
 def test_points_on_frys_graph(syllables, sentences, grade):
     assert formulas.fry(syllables, sentences) == grade
 

@@ -10,8 +10,6 @@ from importlib.resources import files
 
 import numpy as np
 
-HIGHEST_GRADE = 18  # 0 is kindergarten, and from 13 up is college
-
 
 @dataclass(frozen=True)
 class GradeModel:
@@ -20,7 +18,9 @@ class GradeModel:
     scale: list[tuple[float, float]]  # weighted sums with their grades, ascending
 
     def weighted_sum(self, features: dict[str, float]) -> float:
-        return sum(weight * min(features[name], self.ceilings.get(name, np.inf)) for name, weight in self.weights.items())
+        return sum(
+            weight * min(features[name], self.ceilings.get(name, np.inf)) for name, weight in self.weights.items()
+        )
 
     def grade(self, features: dict[str, float]) -> float:
         return round(float(np.interp(self.weighted_sum(features), *zip(*self.scale, strict=True))), 1)

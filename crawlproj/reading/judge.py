@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import StrEnum
 
 from crawlproj.parsing.blocks import INLINE
 from crawlproj.parsing.html import Document
@@ -14,6 +13,7 @@ from crawlproj.reading.grade import fitted_model
 from crawlproj.reading.language import is_english
 from crawlproj.reading.offensive import OffensiveWords
 from crawlproj.reading.passage import Passage, read_passage
+from crawlproj.reading.verdicts import Verdict
 
 LEAST_WORDS = 20  # in sentences and captions
 LEAST_SHARE = 0.2  # of a page's words: one easy sentence says nothing of the long table beside it
@@ -24,13 +24,6 @@ _JOINING_TAG = re.compile(rf"</?(?:{'|'.join(sorted(INLINE - {'a'}))})(?: [^<>]*
 _ANCHOR_TAG = re.compile(r"</?a(?: [^<>]*)?>")
 _TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
 _FILE_NAME = re.compile(r"\.(?:jpe?g|png|gif|svg|webp)$", re.I)
-
-
-class Verdict(StrEnum):
-    OFFENSIVE = "offensive"
-    KEPT = "kept"
-    TOO_HARD = "too_hard"
-    UNRATED = "unrated"
 
 
 @dataclass(frozen=True)

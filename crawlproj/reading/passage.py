@@ -62,7 +62,9 @@ def read_passage(text: str) -> Passage:
     kept = prose + phrases
     sentences = [tuple(" ".join(sentence.words).lower().split()) for sentence in kept]
     words = list(chain.from_iterable(sentences))
-    return Passage(" ".join(s.text for s in kept), sentences, words, Counter(words), _names(kept), _size(found) - len(words))
+    return Passage(
+        " ".join(s.text for s in kept), sentences, words, Counter(words), _names(kept), _size(found) - len(words)
+    )
 
 
 def _size(sentences: list[_Sentence]) -> int:

@@ -48,9 +48,12 @@ def english_zipfs() -> dict[str, float]:
 def foreign_words() -> frozenset[str]:
     """Words that English text holds now and then, but that are common in another language and far commoner there."""
     english = english_zipfs()
-    return frozenset(
-        word
-        for language in _LATIN_SCRIPT
-        for word, zipf in _zipfs(language, "small", 4.5).items()
-        if word in english and zipf - english[word] >= 1.5
-    ) - dale_chall_words()
+    return (
+        frozenset(
+            word
+            for language in _LATIN_SCRIPT
+            for word, zipf in _zipfs(language, "small", 4.5).items()
+            if word in english and zipf - english[word] >= 1.5
+        )
+        - dale_chall_words()
+    )

@@ -1,0 +1,124 @@
+import logging
+from functools import cached_property
+from hashlib import sha256
+from typing import TYPE_CHECKING, Any
+
+from scrapy import Request
+
+from crawlproj.errors import UserError
+from crawlproj.focus.method import BreadthFirst, Method
+from crawlproj.formats.wordlists import read_words
+from crawlproj.items import Page
+from crawlproj.parsing.html import Document
+from crawlproj.reading.audience import page_kid_relatedness
+from crawlproj.reading.verdicts import HIGHEST_GRADE, LEAST_KEPT, Verdict, readability
+from crawlproj.spiders.focused import FocusedSpider
+
+if TYPE_CHECKING:
+    from crawlproj.frontier.frontier import Frontier
+    from crawlproj.reading.judge import ReadingJudge
+
+logger = logging.getLogger(__name__)
+ORDERS = ("best_first", "breadth_first")
+
+
+class KidsSpider(FocusedSpider):
+    """Gather the pages that young children can read, and discard those with offensive words."""
+
+    name = "kids"
+    compared = ORDERS
+    warm_up_method = "best_first"
+    find = "kept"
+
+    def __init__(
+        self,
+        max_grade: str | float = 5,
+        order: str = "best_first",
+        offensive_words: str | None = None,
+        allowed_words: str | None = None,
+        harris_jacobson_words: str | None = None,
+        **arguments: Any,
+    ) -> None:
+        super().__init__(**arguments)
+        self.max_grade, self.method = _read_grade(str(max_grade)), _read_order(order)
+        lists = {
+            "offensive_words": offensive_words,
+            "allowed_words": allowed_words,
+            "harris_jacobson_words": harris_jacobson_words,
+        }
+        self._lists = {name: read_words(name, given) for name, given in lists.items() if given is not None}
+
+    async def prepare(self, frontier: "Frontier") -> None:
+        self._judge.rate("Word lists are loaded now, and not while the first page waits. " * 2)
+
+    def make_method(self, name: str) -> Method:
+        from crawlproj.focus.topic import Topic
+        from crawlproj.reading.links import AUDIENCE, ReadableLinks
+
+        return (ReadableLinks if _read_order(name) == "best_first" else BreadthFirst)(Topic(AUDIENCE))
+
+    async def page_of(self, request: Request) -> Page:
+        page = await super().page_of(request)
+        if page.verdict is None and 200 <= (page.status or 0) < 300:
+            page.verdict = Verdict.UNRATED.value  # such as a PDF, or a page that could not be parsed
+        return page
+
+    def score(self, page: Page, document: Document) -> float:
+        judgement = self._judge.judge(document)
+        page.verdict, page.grade = judgement.verdict.value, judgement.grade
+        page.text = judgement.text
+        if judgement.scores:
+            page.dale_chall, page.harris_jacobson, page.fry = (round(score, 2) for score in judgement.scores)
+        if judgement.reason:
+            logger.debug("%s is %s: %s.", page.url, page.verdict, judgement.reason)
+        if page.verdict == Verdict.OFFENSIVE:
+            page.title, page.links = None, []
+        return readability(page.grade, self.max_grade)
+
+    def legacy(self, page: Page, score: float) -> float:
+        """Even the most kid-related of the other pages passes on less than one that is kept."""
+        if page.verdict == Verdict.KEPT:
+            return score
+        anchors = [link.anchor for link in page.links]
+        return max(score, LEAST_KEPT * page_kid_relatedness(page.title or "", page.text or "", anchors))
+
+    def examine(self, page: Page, document: Document) -> None:
+        super().examine(page, document)
+        if page.verdict != Verdict.KEPT:
+            page.text = None
+
+    def is_find(self, page: Page, score: float) -> bool:
+        return page.verdict == Verdict.KEPT
+
+    def defining_arguments(self) -> dict[str, Any]:
+        return {"max_grade": self.max_grade, **{name: _fingerprint(words) for name, words in self._lists.items()}}
+
+    @cached_property
+    def _judge(self) -> "ReadingJudge":
+        from crawlproj.reading.judge import ReadingJudge
+
+        return ReadingJudge(self.max_grade, **self._lists)
+
+
+def _read_grade(text: str) -> float:
+    try:
+        grade = 0.0 if text.strip().lower() in ("k", "kindergarten") else float(text)
+    except ValueError:
+        grade = -1
+    if not 0 <= grade <= HIGHEST_GRADE:
+        raise UserError(
+            f"{text[:40]!r} is not a school grade: set max_grade to K, or a number from 0 to {HIGHEST_GRADE}."
+        )
+    return int(grade) if grade == int(grade) else grade
+
+
+def _read_order(text: str) -> str:
+    order = text.strip().lower().replace("-", "_")
+    if order not in ORDERS:
+        raise UserError(f"The kids spider has no order {text[:40]!r}: choose {' or '.join(ORDERS)}.")
+    return order
+
+
+def _fingerprint(words: list[str]) -> str:
+    """Tell one list from another without showing its words in messages and reports."""
+    return f"a list of {len(words)} (checksum {sha256(repr(words).encode()).hexdigest()[:8]})"

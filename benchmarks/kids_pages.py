@@ -117,7 +117,7 @@ def main():
     if options.only in (None, "cost"):
         cost(judge, "stories", [made_page(sample["text"], rng) for sample in load(options.folder, "innocent")])
     for folder in options.pages:
-        files = sorted(file for file in folder.rglob("*.html") if file.is_file())
+        files = sorted(file for file in folder.rglob("*.htm*") if file.is_file())
         files = rng.sample(files, min(len(files), 1000))
         if options.only in (None, "cost"):
             cost(judge, folder.name, [file.read_bytes() for file in files])

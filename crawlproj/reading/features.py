@@ -1,7 +1,7 @@
 """The plain measures of a passage on which its grade rests. None grows with the passage's length."""
 
 import math
-import re
+from array import array
 from functools import lru_cache
 from itertools import chain, count
 
@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crawlproj.reading.passage import Passage
-from crawlproj.reading.sources import LEAST_ZIPF, dale_chall_words
-from crawlproj.reading.words import CACHED_WORDS, is_familiar, is_numeral, syllables, zipf
+from crawlproj.reading.sources import LEAST_ZIPF
+from crawlproj.reading.words import CACHED_WORDS, is_dale_chall_word, is_numeral, syllables, zipf
 
 MEMORY = 100  # words for which a reader remembers one that was new
 LONGEST_SENTENCE = 80  # words; beyond that, punctuation is missing
@@ -34,39 +34,31 @@ _CLASSES = {
     "demonstrative": "this these such",
     "archaic": "thou thee thy thine ye hath doth o'er tis shalt nor upon",
 }
-_MEMBERS = {name: frozenset(words.split()) for name, words in _CLASSES.items()}
 _MARKS = {"comma": ",", "semicolon": ";", "bracket": "(", "dash": "—", "question": "?"}
-_ABSTRACT = re.compile(r"(?:tion|sion|ment|ity|ness|nce)s?$")
-_LEARNED = re.compile(r"(?:ous|ive|al|ic|ent|ant|ble)$")
-
-
-def _describe(word: str, name: bool) -> dict[str, float]:
-    frequency, beats = max(zipf(word), LEAST_ZIPF), 0 if name else syllables(word)
-    unfamiliar = not name and not is_familiar(word, dale_chall_words())
-    return {
-        "unfamiliar": unfamiliar,
-        "unfamiliar_rarity": unfamiliar * max(0, 5 - frequency),
-        **{f"rarity_below_{level}": 0 if name else max(0, level - frequency) for level in (4, 5, 6)},
-        "rare_name": name * max(0, 4 - frequency),
-        "numeral": is_numeral(word),
-        "polysyllable": beats > 2,
-        "long_word": not name and len(word) > 6,
-        "abstract_noun": unfamiliar and bool(_ABSTRACT.search(word)),
-        "learned_adjective": unfamiliar and bool(_LEARNED.search(word)),
-        "plural": word.endswith("s") and frequency < 6,
-        "apostrophe": "'" in word,
-        **{kind: word in members for kind, members in _MEMBERS.items()},
-    }
+_ABSTRACT = ("tion", "tions", "sion", "sions", "ment", "ments", "nce", "nces", "ity", "ness")
+_LEARNED = ("ous", "ive", "al", "ic", "ent", "ant", "ble")
+_COLUMNS = (
+    *("unfamiliar", "unfamiliar_rarity", "rarity_below_4", "rarity_below_5", "rarity_below_6", "polysyllable"),
+    *("long_word", "abstract_noun", "learned_adjective", "rare_name", "numeral", "plural", "apostrophe", *_CLASSES),
+)
+_COLUMN_OF = {word: _COLUMNS.index(kind) for kind, words in _CLASSES.items() for word in words.split()}
 
 
 @lru_cache(CACHED_WORDS)
 def _row(word: str, name: bool) -> bytes:
-    return np.array(list(_describe(word, name).values()), np.float32).tobytes()
-
-
-@lru_cache(1)
-def _columns() -> list[str]:
-    return list(_describe("word", False))
+    """Return a word's value in each column."""
+    frequency = max(zipf(word), LEAST_ZIPF)
+    rarities = [max(0.0, level - frequency) for level in (4, 5, 6)]
+    if name:
+        difficulty = [0.0] * 9 + [rarities[0]]
+    else:
+        hard = not is_dale_chall_word(word)
+        difficulty = [hard, hard * rarities[1], *rarities, syllables(word) > 2, len(word) > 6]
+        difficulty += [hard and word.endswith(_ABSTRACT), hard and word.endswith(_LEARNED), 0]
+    row = array("f", [*difficulty, is_numeral(word), word[-1] == "s" and frequency < 6, "'" in word, *[0] * len(_CLASSES)])
+    if word in _COLUMN_OF:
+        row[_COLUMN_OF[word]] = 1
+    return row.tobytes()
 
 
 def features(passage: Passage) -> dict[str, float]:
@@ -80,7 +72,7 @@ def features(passage: Passage) -> dict[str, float]:
     table = np.frombuffer(rows, np.float32).reshape(len(numbers), -1)
 
     def shares(chosen: NDArray[np.int32]) -> dict[str, float]:
-        return dict(zip(_columns(), (np.bincount(chosen, minlength=len(numbers)) @ table / size).tolist(), strict=True))
+        return dict(zip(_COLUMNS, (np.bincount(chosen, minlength=len(numbers)) @ table / size).tolist(), strict=True))
 
     found, new = shares(sequence), shares(sequence[_is_new(sequence)])
     for name in ("unfamiliar", "unfamiliar_rarity", "rarity_below_5", "rarity_below_6", "rare_name"):

@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crawlproj.reading.passage import Passage
-from crawlproj.reading.sources import dale_chall_words
-from crawlproj.reading.words import CACHED_WORDS, is_familiar, syllables
+from crawlproj.reading.words import CACHED_WORDS, is_dale_chall_word, is_familiar, syllables
 
 # No package has the Harris-Jacobson word list. With the longer Dale-Chall list, scores are this much too low.
 SUBSTITUTE_OFFSET = 1.04
@@ -74,15 +73,13 @@ class Formulas:
     """Scores passages. `harris_jacobson_words` is that formula's own list, for those who have it."""
 
     def __init__(self, harris_jacobson_words: Iterable[str] = ()) -> None:
-        own, cached = frozenset(harris_jacobson_words), lru_cache(CACHED_WORDS)
-        self._syllables = cached(syllables)
-        self._dale_chall_knows = cached(partial(is_familiar, listed=dale_chall_words()))
-        self._harris_jacobson_knows = cached(partial(is_familiar, listed=own)) if own else None
+        own = frozenset(harris_jacobson_words)
+        self._harris_jacobson_knows = lru_cache(CACHED_WORDS)(partial(is_familiar, listed=own)) if own else None
 
     def score(self, passage: Passage) -> Scores:
         counts, size = passage.counts, len(passage.words)
         length, common = size / len(passage.sentences), counts.keys() - passage.names
-        unfamiliar = list(filterfalse(self._dale_chall_knows, common))
+        unfamiliar = list(filterfalse(is_dale_chall_word, common))
         if knows := self._harris_jacobson_knows:
             second = harris_jacobson(100 * sum(not knows(word) for word in common) / size, length)
         else:
@@ -90,5 +87,5 @@ class Formulas:
         return Scores(
             dale_chall(100 * sum(counts[word] for word in unfamiliar) / size, length),
             second,
-            fry(100 * sum(map(self._syllables, passage.words)) / size, 100 / length),
+            fry(100 * sum(map(syllables, passage.words)) / size, 100 / length),
         )

@@ -13,14 +13,14 @@ from itertools import chain, filterfalse
 
 from crawlproj.reading.words import is_numeral, zipf
 
-SAMPLE = 4_000  # characters; a longer text is judged on evenly spaced pieces that add up to this
+SAMPLE = 3_000  # characters; a longer text is judged on evenly spaced pieces that add up to this
 PIECES = 5
 LONGEST_RUN = 8  # lines that one sentence may span
 LONG_PHRASE = 8  # words, from which a line with no full stop is more than a heading
 
 _WORD = re.compile(r"\d+(?:[.,:]\d+)+|[^\W_]{1,40}(?:['-][^\W_]{1,40}){0,5}")
 _UNREADABLE = re.compile(r"https?://\S+|www\.\S+|\[\d{1,3}]")
-_PLAIN = str.maketrans({"’": "'", "‘": "'", "“": '"', "”": '"', "\xad": "", "\u200b": "", "\u2010": "-"})
+_PLAIN = {"’": "'", "‘": "'", "“": '"', "”": '"', "\xad": "", "\u200b": "", "\u2010": "-"}
 _TITLES = "Mr|Mrs|Ms|Dr|St|Mt|Jr|Sr|Prof|Rev|Gen|Col|Capt|Lt|Sgt|Gov|Messrs|vs|Fig|fig|approx|Vol|vol|pp|cf"
 _ABBREVIATION = re.compile(rf"(?:\b(?:{_TITLES}|[B-HJ-Z])|\b[A-Za-z]\.[A-Za-z])$")
 _STOP = re.compile(r"""[.!?](?<![.!?]{2})[.!?]*+["')\]]*+(?: ++|$)""")
@@ -52,7 +52,9 @@ class _Sentence:
 def read_passage(text: str) -> Passage:
     text = _sample(text)
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).translate(_PLAIN)
+        text = unicodedata.normalize("NFKC", text)
+        for mark, plain in _PLAIN.items():
+            text = text.replace(mark, plain)
     lines = [" ".join(line.split()) for line in _SEPARATOR.sub("\n", _UNREADABLE.sub("", text)).splitlines()]
     found = [sentence for run in _runs(list(filter(None, lines))) for sentence in _sentences(run)]
     prose = [sentence for sentence in found if sentence.ended]

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Container, Iterator
+from functools import lru_cache
 
-from crawlproj.reading.sources import english_zipfs, pronunciations
+from crawlproj.reading.sources import dale_chall_words, english_zipfs, pronunciations
 
-CACHED_WORDS = 100_000  # for whoever remembers what they have worked out
+CACHED_WORDS = 100_000
 
 _CLITIC = re.compile(r"(?:'(?:s|d|ll|m|re|ve)|n't)$")
 _VOWELS = re.compile(r"[aeiouyàâäéèêëîïôöùûü]+")
@@ -27,11 +28,16 @@ def is_familiar(word: str, listed: Container[str]) -> bool:
     return word in listed or any(base in listed for base in _bases(word))
 
 
+@lru_cache(CACHED_WORDS)
+def is_dale_chall_word(word: str) -> bool:
+    return is_familiar(word, dale_chall_words())
+
+
 def _bases(word: str) -> Iterator[str]:
     """Yield the words that the spelling rules would inflect to this one."""
-    for ending in _ENDINGS:
+    for ending in filter(word.endswith, _ENDINGS):
         rest = word.removesuffix(ending)
-        if rest == word or len(rest) < 2:
+        if len(rest) < 2:
             continue
         if ending != "es" or rest.endswith(("s", "x", "z", "ch", "sh", "o")):
             yield rest
@@ -47,10 +53,11 @@ def _bases(word: str) -> Iterator[str]:
                 yield rest[:-1] + "ie"
 
 
+@lru_cache(CACHED_WORDS)
 def syllables(word: str) -> int:
     """Count by the dictionary, or else by groups of vowels. As in Fry's rules, each digit is a syllable."""
     if sounds := pronunciations().get(word):
-        return max(1, sum(map(str.isdigit, sounds.partition("#")[0])))
+        return max(1, sounds.count("0") + sounds.count("1") + sounds.count("2"))
     if "-" in word:
         return sum(map(syllables, word.split("-")))
     silent = bool(_SILENT_E.search(word.removesuffix("'s")))

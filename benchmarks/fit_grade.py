@@ -18,7 +18,7 @@ from scipy.stats import spearmanr
 
 import crawlproj.reading
 from crawlproj.reading.features import features
-from crawlproj.reading.formulas import Formulas, harris_jacobson_grade
+from crawlproj.reading.formulas import apply_formulas, harris_jacobson_grade
 from crawlproj.reading.grade import GradeModel
 from crawlproj.reading.passage import read_passage
 from crawlproj.reading.verdicts import HIGHEST_GRADE
@@ -61,7 +61,7 @@ class Corpus:
 
 def read_corpora(folder):
     """Return each corpus with its labels turned into rough grades."""
-    formulas, innocent = Formulas(), load(folder, "innocent")
+    innocent = load(folder, "innocent")
 
     def corpus(samples, grade):
         passages = [(read_passage(sample["text"]), sample["label"]) for sample in samples]
@@ -70,7 +70,7 @@ def read_corpora(folder):
 
     def by_formula(passage, _):
         """Picture books have no labels. The formulas order them, and put the first readers a grade too high."""
-        scores = formulas.score(passage)
+        scores = apply_formulas(passage)
         return (scores.fry + harris_jacobson_grade(scores.harris_jacobson)) / 2 - 1
 
     return {

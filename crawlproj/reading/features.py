@@ -1,64 +1,16 @@
 """The plain measures of a passage on which its grade rests. None grows with the passage's length."""
 
 import math
-from array import array
-from functools import lru_cache
 from itertools import chain, count
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crawlproj.reading.passage import Passage
-from crawlproj.reading.sources import LEAST_ZIPF
-from crawlproj.reading.words import CACHED_WORDS, is_dale_chall_word, is_numeral, syllables, zipf
 
 MEMORY = 100  # words for which a reader remembers one that was new
 LONGEST_SENTENCE = 80  # words; beyond that, punctuation is missing
-
-_CLASSES = {
-    "of": "of",
-    "the": "the",
-    "to": "to",
-    "that": "that",
-    "and": "and",
-    "relative": "which whom whose whereby wherein",
-    "preposition": "in by with upon from at into as within among",
-    "first_person": "i me my",
-    "second_person": "you your",
-    "plural_person": "they them their",
-    "past": "was were had",
-    "compound_verb": "been being having",
-    "can": "can will",
-    "modal": "may must shall should might",
-    "contrast": "though although however yet but thus therefore whereas whilst hence",
-    "demonstrative": "this these such",
-    "archaic": "thou thee thy thine ye hath doth o'er tis shalt nor upon",
-}
 _MARKS = {"comma": ",", "semicolon": ";", "bracket": "(", "dash": "—", "question": "?"}
-_ABSTRACT = ("tion", "tions", "sion", "sions", "ment", "ments", "nce", "nces", "ity", "ness")
-_LEARNED = ("ous", "ive", "al", "ic", "ent", "ant", "ble")
-_COLUMNS = (
-    *("unfamiliar", "unfamiliar_rarity", "rarity_below_4", "rarity_below_5", "rarity_below_6", "polysyllable"),
-    *("long_word", "abstract_noun", "learned_adjective", "rare_name", "numeral", "plural", "apostrophe", *_CLASSES),
-)
-_COLUMN_OF = {word: _COLUMNS.index(kind) for kind, words in _CLASSES.items() for word in words.split()}
-
-
-@lru_cache(CACHED_WORDS)
-def _row(word: str, name: bool) -> bytes:
-    """Return a word's value in each column."""
-    frequency = max(zipf(word), LEAST_ZIPF)
-    rarities = [max(0.0, level - frequency) for level in (4, 5, 6)]
-    if name:
-        difficulty = [0.0] * 9 + [rarities[0]]
-    else:
-        hard = not is_dale_chall_word(word)
-        difficulty = [hard, hard * rarities[1], *rarities, syllables(word) > 2, len(word) > 6]
-        difficulty += [hard and word.endswith(_ABSTRACT), hard and word.endswith(_LEARNED), 0]
-    row = array("f", [*difficulty, is_numeral(word), word[-1] == "s" and frequency < 6, "'" in word, *[0] * len(_CLASSES)])
-    if word in _COLUMN_OF:
-        row[_COLUMN_OF[word]] = 1
-    return row.tobytes()
 
 
 def features(passage: Passage) -> dict[str, float]:
@@ -68,11 +20,10 @@ def features(passage: Passage) -> dict[str, float]:
     size = len(words)
     numbers = dict(zip(passage.counts, count()))
     sequence = np.fromiter(map(numbers.__getitem__, words), np.int32, size)
-    rows = b"".join(map(_row, numbers, map(passage.names.__contains__, numbers)))
-    table = np.frombuffer(rows, np.float32).reshape(len(numbers), -1)
 
     def shares(chosen: NDArray[np.int32]) -> dict[str, float]:
-        return dict(zip(_COLUMNS, (np.bincount(chosen, minlength=len(numbers)) @ table / size).tolist(), strict=True))
+        totals = passage.traits.totals(np.bincount(chosen, minlength=len(numbers)))
+        return {name: total / size for name, total in totals.items() if name not in ("foreign", "syllables")}
 
     found, new = shares(sequence), shares(sequence[_is_new(sequence)])
     for name in ("unfamiliar", "unfamiliar_rarity", "rarity_below_5", "rarity_below_6", "rare_name"):

@@ -1,14 +1,12 @@
 """The classic readability formulas. Each takes plain counts, so that it can be checked against a worked example."""
 
-from collections.abc import Iterable
-from functools import lru_cache, partial
-from itertools import filterfalse
+from collections.abc import Container
 from typing import NamedTuple
 
 import numpy as np
 
 from crawlproj.reading.passage import Passage
-from crawlproj.reading.words import CACHED_WORDS, is_dale_chall_word, is_familiar, syllables
+from crawlproj.reading.words import is_familiar
 
 # No package has the Harris-Jacobson word list. With the longer Dale-Chall list, scores are this much too low.
 SUBSTITUTE_OFFSET = 1.04
@@ -69,23 +67,16 @@ class Scores(NamedTuple):
     fry: int
 
 
-class Formulas:
-    """Scores passages. `harris_jacobson_words` is that formula's own list, for those who have it."""
-
-    def __init__(self, harris_jacobson_words: Iterable[str] = ()) -> None:
-        own = frozenset(harris_jacobson_words)
-        self._harris_jacobson_knows = lru_cache(CACHED_WORDS)(partial(is_familiar, listed=own)) if own else None
-
-    def score(self, passage: Passage) -> Scores:
-        counts, size = passage.counts, len(passage.words)
-        length, common = size / len(passage.sentences), counts.keys() - passage.names
-        unfamiliar = list(filterfalse(is_dale_chall_word, common))
-        if knows := self._harris_jacobson_knows:
-            second = harris_jacobson(100 * sum(not knows(word) for word in common) / size, length)
-        else:
-            second = harris_jacobson(100 * len(unfamiliar) / size, length) + SUBSTITUTE_OFFSET
-        return Scores(
-            dale_chall(100 * sum(counts[word] for word in unfamiliar) / size, length),
-            second,
-            fry(100 * sum(map(syllables, passage.words)) / size, 100 / length),
-        )
+def apply_formulas(passage: Passage, harris_jacobson_words: Container[str] | None = None) -> Scores:
+    """`harris_jacobson_words` is that formula's own list, for those who have it."""
+    size = len(passage.words)
+    length = size / len(passage.sentences)
+    if harris_jacobson_words:
+        distinct: float = sum(not is_familiar(w, harris_jacobson_words) for w in passage.counts.keys() - passage.names)
+    else:
+        distinct = passage.traits.totals(np.ones(len(passage.counts), int))["unfamiliar"]
+    return Scores(
+        dale_chall(100 * passage.totals["unfamiliar"] / size, length),
+        harris_jacobson(100 * distinct / size, length) + (0 if harris_jacobson_words else SUBSTITUTE_OFFSET),
+        fry(100 * passage.totals["syllables"] / size, 100 / length),
+    )

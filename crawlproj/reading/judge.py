@@ -8,7 +8,7 @@ from crawlproj.parsing.blocks import INLINE
 from crawlproj.parsing.html import Document
 from crawlproj.parsing.maintext import running_text
 from crawlproj.reading.features import features
-from crawlproj.reading.formulas import Formulas, Scores
+from crawlproj.reading.formulas import Scores, apply_formulas
 from crawlproj.reading.grade import fitted_model
 from crawlproj.reading.language import is_english
 from crawlproj.reading.offensive import OffensiveWords
@@ -45,7 +45,7 @@ class ReadingJudge:
     ) -> None:
         self.max_grade = max_grade
         self._offensive = OffensiveWords(offensive_words, allowed_words)
-        self._formulas = Formulas(harris_jacobson_words)
+        self._harris_jacobson_words = frozenset(harris_jacobson_words)
 
     def judge(self, document: Document) -> Judgement:
         if word := self._offensive.find(all_words(document)):
@@ -69,7 +69,7 @@ class ReadingJudge:
             return Judgement(Verdict.UNRATED, text, reason="it is not in English")
         grade = fitted_model().grade(features(passage))
         verdict = Verdict.KEPT if grade <= self.max_grade else Verdict.TOO_HARD
-        return Judgement(verdict, text, grade, self._formulas.score(passage))
+        return Judgement(verdict, text, grade, apply_formulas(passage, self._harris_jacobson_words))
 
 
 def all_words(document: Document) -> str:

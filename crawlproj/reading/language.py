@@ -1,11 +1,8 @@
 """Whether a passage is English, which it must be to have an English grade."""
 
 import re
-from functools import lru_cache
 
 from crawlproj.reading.passage import Passage
-from crawlproj.reading.sources import foreign_words
-from crawlproj.reading.words import CACHED_WORDS, zipf
 
 MOST_FOREIGN = 0.25  # share of words; English has a few loans and rare terms, and other languages have over half
 _OTHER_SCRIPT = re.compile(r"[^\W\d_\x00-\u024f]")
@@ -17,11 +14,5 @@ def is_english(text: str, passage: Passage) -> bool:
         letters = text[:: max(1, len(text) // 1000)]
         if len(_OTHER_SCRIPT.findall(letters)) > 0.15 * sum(map(str.isalpha, letters)):
             return False
-    common = passage.counts.keys() - passage.names
     size = len(passage.words) - sum(passage.counts[name] for name in passage.names)
-    return sum(passage.counts[word] for word in filter(_is_foreign, common)) < MOST_FOREIGN * size
-
-
-@lru_cache(CACHED_WORDS)
-def _is_foreign(word: str) -> bool:
-    return word in foreign_words() or zipf(word) < 2
+    return passage.totals["foreign"] < MOST_FOREIGN * size

@@ -9,8 +9,12 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, filterfalse
 
+import numpy as np
+
+from crawlproj.reading.traits import Traits
 from crawlproj.reading.words import is_numeral, zipf
 
 SAMPLE = 3_000  # characters; a longer text is judged on evenly spaced pieces that add up to this
@@ -40,6 +44,15 @@ class Passage:
     counts: Counter[str]  # of each
     names: frozenset[str]  # those of them that are names
     left_out: int  # words of labels and headings
+
+    @cached_property
+    def traits(self) -> Traits:
+        """With a row for each word of `counts`, in that order."""
+        return Traits(self.counts, self.names)
+
+    @cached_property
+    def totals(self) -> dict[str, float]:
+        return self.traits.totals(np.fromiter(self.counts.values(), int))
 
 
 @dataclass(slots=True)

@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Container, Iterator
-from functools import lru_cache
 
-from crawlproj.reading.sources import dale_chall_words, english_zipfs, pronunciations
+from crawlproj.reading.sources import english_zipfs, pronunciations
 
 CACHED_WORDS = 100_000
 
@@ -28,11 +27,6 @@ def is_familiar(word: str, listed: Container[str]) -> bool:
     return word in listed or any(base in listed for base in _bases(word))
 
 
-@lru_cache(CACHED_WORDS)
-def is_dale_chall_word(word: str) -> bool:
-    return is_familiar(word, dale_chall_words())
-
-
 def _bases(word: str) -> Iterator[str]:
     """Yield the words that the spelling rules would inflect to this one."""
     for ending in filter(word.endswith, _ENDINGS):
@@ -53,7 +47,6 @@ def _bases(word: str) -> Iterator[str]:
                 yield rest[:-1] + "ie"
 
 
-@lru_cache(CACHED_WORDS)
 def syllables(word: str) -> int:
     """Count by the dictionary, or else by groups of vowels. As in Fry's rules, each digit is a syllable."""
     if sounds := pronunciations().get(word):

@@ -1,7 +1,12 @@
+import json
+import re
+
 import pytest
 
 from crawlproj.focus.clues import Clue, Sight
 from crawlproj.focus.trial import Trial
+from crawlproj.items import Link, Page
+from crawlproj.reading.standing import standings
 from crawlproj.spiders.kids import KidsSpider
 from tests.texts import EASY, HARD, MIDDLING
 from tests.web import Answer, html, moved, plain
@@ -108,3 +113,32 @@ def test_a_directory_is_learnt_from_how_its_links_turn_out():
     assert set(targets["good"]) <= set(order[: 3 + 20 + 4])
     assert order.index(further[1]) < 3 + 20 + 4
     assert order.index(further[1]) < order.index(further[0])
+
+
+def test_standings_on_a_graph_that_can_be_ranked_by_hand():
+    """A hub links to a kept page through a redirect, and to a page that cannot be read."""
+    hub = Page("h", links=[Link("r"), Link("x"), Link("unfetched")])
+    moved, kept = Page("r", links=[Link("k", tag="redirect")]), Page("k", verdict="kept", relevance=1.0)
+    found = standings({"one": [hub, moved, kept], "other": [hub, Page("x", verdict="too_hard")]})
+    # Every page gets the same share j of the jumps, and the hub passes on 0.85 j: in halves, or all to the kept page.
+    assert found["PageRank"] == {"one": pytest.approx(1.425 / 3.85), "other": 0}
+    assert found["focused"]["one"] == pytest.approx(1.85 / 3.85)
+    assert found["double focused"]["one"] == pytest.approx(1)
+    assert standings({"one": [hub]}) == {}
+
+
+def test_compare_sets_best_first_against_breadth_first(product, web):
+    stories = web.site("stories.test", {f"/{n}": page(EASY, {f"/{n + 1}": "Next story"}) for n in range(9)})
+    listed = web.site("listed.test", {"/": page(EASY)})
+    office = {f"/{n}": "Committee" for n in range(9)} | {stories.url("/0"): "Stories for kids", "/list": "Kids' sites"}
+    start = web.site(routes={"/": page(HARD, office), "/list": page(HARD, {listed.url(): "Kids"}), "*": page(HARD)})
+    result = product.run(
+        *("compare", "kids", "-a", f"seeds={start.url()}", "--warm-up", 0, "--budget", 5, "-o", "curves.svg"),
+        *("--targets", f"{stories.url()},{listed.url()}", "--without", start.url("/list")),
+        *("-s", f"DNS_OVERRIDES={json.dumps({'*': [], **web.addresses})}", "-s", "DOWNLOAD_DELAY=0"),
+    )
+    header, best, breadth = (re.split(r"\s\s+", line.strip()) for line in result.out.splitlines())
+    assert header[-4:] == ["PageRank", "focused", "double focused", "PageRank-HITS"]
+    assert best[:5] == ["best_first", "5", "5", "1.000", "0.500"]
+    assert breadth[:5] == ["breadth_first", "5", "0", "0.000", "0.000"]
+    assert all(float(ours) > float(theirs) for ours, theirs in zip(best[-4:], breadth[-4:], strict=True))

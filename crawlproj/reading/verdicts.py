@@ -14,10 +14,8 @@ class Verdict(StrEnum):
     UNRATED = "unrated"
 
 
-def readability(grade: float | None, max_grade: float) -> float:
+def readability(grade: float, max_grade: float) -> float:
     """Fall from 1 at kindergarten to 0.6 at `max_grade`. Harder pages have half of that at most."""
-    if grade is None:
-        return 0.0
     if grade <= max_grade:
         return 1 - (1 - LEAST_KEPT) * grade / max(max_grade, 1)
     return LEAST_KEPT / 2 * math.exp((max_grade - grade) / 2)

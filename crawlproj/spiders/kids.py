@@ -1,4 +1,5 @@
 import logging
+from collections.abc import Mapping
 from functools import cached_property
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any
@@ -73,7 +74,8 @@ class KidsSpider(FocusedSpider):
             logger.debug("%s is %s: %s.", page.url, page.verdict, judgement.reason)
         if page.verdict == Verdict.OFFENSIVE:
             page.title, page.links = None, []
-        return readability(page.grade, self.max_grade)
+        page.relevance = None if page.grade is None else readability(page.grade, self.max_grade)
+        return page.relevance or 0.0
 
     def legacy(self, page: Page, score: float) -> float:
         """Even the most kid-related of the other pages passes on less than one that is kept."""
@@ -89,6 +91,11 @@ class KidsSpider(FocusedSpider):
 
     def is_find(self, page: Page, score: float) -> bool:
         return page.verdict == Verdict.KEPT
+
+    def further_measures(self, crawls: Mapping[str, list[Page]]) -> Mapping[str, Mapping[str, float]]:
+        from crawlproj.reading.standing import standings
+
+        return standings(crawls)
 
     def defining_arguments(self) -> dict[str, Any]:
         return {"max_grade": self.max_grade, **{name: _fingerprint(words) for name, words in self._lists.items()}}

@@ -21,6 +21,7 @@ LAYOUTS = {
     "flat": f'<a href="/">Home</a> | <a href="/b">Games</a><hr>{STORY}<hr>&copy; 1999 Publishers. All rights reserved.',
     "misleading wrapper": f'<div class="has-sidebar">{STORY}<div class="share-this">{BLURB}</div></div>',
     "furniture round main": f'<div class="sidebar"><main>{STORY}</main></div>',
+    "wrapper named like furniture": f'<div class="site right-sidebar"><article>{STORY}</article><aside>{BLURB}',
     "form round all": f"<form>{MENU}<div>{STORY}</div><select><option>Choose a region</select></form>",
     "header left open": f"<header>{MENU}<div>{STORY}</div>",
     "hidden until a script runs": f'<div style="display: none">{STORY}</div>',

@@ -113,6 +113,7 @@ def test_users_allow_words_and_phrases():
         b"zombie\nshut up\n",
         b"\xef\xbb\xbfZombie\r\n\r\n# ours\r\nShut  up\r\n",
         b"zombie, shut up",
+        b"zombie\n-----\n\xe2\x80\x8b\nshut up",
         b"Our list\n\nNo.;Word;Why\n1;zombie;scary\n2;shut up;rude, really\n",
         "word\tnote\nzombie\t\nshut up\trude\n".encode("utf-16"),
     ],

@@ -156,6 +156,7 @@ def test_alt_text_counts_on_a_page_of_pictures(judge):
         "<p>Look at my cat.</p><img src=a.png alt='a.png'>",
         "<img src=a.png alt='A red ball'>" * 30,
         "".join(f"<li><a href=/{n}>The big dog runs to me</a>" for n in range(30)),
+        "<img src=a.png><nav>" + "".join(f'<img src="a.png" alt="{caption}">' for caption in CAPTIONS),
         f"<img src=a.png><footer>{EASY}</footer>",
         f"<p>{EASY}</p><table>" + "<tr><td>Molybdenum<td>95.95" * 200,
         "<p>" + "1 2 3 4 5. " * 30,

@@ -22,7 +22,7 @@ _ROLES = {"navigation": "nav", "banner": "header", "contentinfo": "footer", "com
 _ROLES |= dict.fromkeys(("alertdialog", "dialog", "menu", "menubar", "search", "toolbar"), "nav")
 _FURNITURE_TAGS = frozenset({"aside", "footer", "header", "nav"})
 _FURNITURE_WORDS = frozenset(
-    "ad ads advert advertisement breadcrumb breadcrumbs colophon comments consent cookie cookies copyright credits "
+    "ad ads advert advertisement breadcrumb breadcrumbs colophon comment comments consent cookie cookies copyright credits "
     "disclaimer footer gdpr legal masthead menu menubar modal nav navbar navigation newsletter pager pagination popup "
     "promo related share sharing sidebar signup social sponsored subscribe toc toolbar".split()
 )
@@ -31,6 +31,7 @@ _PLACE_WORDS = frozenset(
     "area articles banner bar block bottom box buttons col column container global inner left links list main message "
     "notice outer page panel posts primary right secondary section side site text top widget wrap wrapper".split()
 )
+_CONTENT = "h1, article, #content, #main, .entry-content"  # what is around these may only be named like furniture
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
 _HIDDEN_CLASSES = frozenset({"headerlink", "screen-reader-text", "sr-only", "visually-hidden", "visuallyhidden"})
@@ -63,13 +64,14 @@ class Region(NamedTuple):
 class Layout:
     blocks: list[Block] = field(default_factory=list)
     regions: list[Region] = field(default_factory=list)  # each after those inside it
+    pictures: list[str] = field(default_factory=list)  # their alt texts
 
 
 def read_layout(body: LexborNode, trusting: bool = True) -> Layout:
     """Return the text. Furniture is passed over, but for menus and hidden text if not `trusting` the markup."""
     layout = Layout()
     blocks = layout.blocks
-    around_main = _ancestors(body.css_first("main, [role=main]"))
+    around_main = _ancestors(body.css_first("main, [role=main]") or (None if trusting else body.css_first(_CONTENT)))
     pieces: list[str] = []
     linked = anchors = 0
     block_tag, no, yes = "body", Furniture.NO, Furniture.YES
@@ -111,6 +113,8 @@ def read_layout(body: LexborNode, trusting: bool = True) -> Layout:
             if attributes or tag in _FURNITURE_TAGS:
                 furniture = _furniture(tag, attributes, trusting)
                 furniture = no if furniture and node.mem_id in around_main else furniture
+            if tag == "img" and not furniture and (alt := attributes.get("alt")):
+                layout.pictures.append(" ".join(alt.split()))
             inline = tag in INLINE
             # A picture in the middle of a sentence, as in a rebus, does not end it; one between captions does.
             if pieces and not inline and (tag != "img" or _opens_phrase(node.next)):

@@ -22,6 +22,7 @@ _SMALL_PRINT = re.compile(
     r"|(?:we use|site uses) cookies|enable javascript|our (?:\w+ )?newsletter|our (?:privacy policy|terms of)"
 )
 _HINTS = ("©", "reserved", "may not", "trademark", "cookies", "javascript", "newsletter", "our privacy", "our terms")
+_FILE_NAME = re.compile(r"\.(?:jpe?g|png|gif|svg|webp)$", re.I)
 _SENTENCE_ENDS = tuple(".!?\"'”’。！？।؟")
 
 
@@ -40,6 +41,12 @@ def main_text(document: Document) -> str:
 def running_text(document: Document) -> str:
     """Return the main text without lists of links, even if they are all that there is."""
     return _join(_select(document).running)
+
+
+def picture_text(document: Document) -> str:
+    """Return the distinct alt texts of the pictures outside furniture, one a line."""
+    described = read_layout(document.tree.body).pictures if document.tree.body else []
+    return "\n".join(dict.fromkeys(text for text in described if text and not _FILE_NAME.search(text)))
 
 
 def _join(blocks: list[Block]) -> str:

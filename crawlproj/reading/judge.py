@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from crawlproj.parsing.blocks import INLINE
 from crawlproj.parsing.html import Document
-from crawlproj.parsing.maintext import running_text
+from crawlproj.parsing.maintext import picture_text, running_text
 from crawlproj.reading.features import features
 from crawlproj.reading.formulas import Scores, apply_formulas
 from crawlproj.reading.grade import fitted_model
@@ -23,7 +23,6 @@ _SPOKEN_VALUE = re.compile(r' (?:alt|title|content|aria-label|placeholder|label|
 _JOINING_TAG = re.compile(rf"</?(?:{'|'.join(sorted(INLINE - {'a'}))})(?: [^<>]*)?>")
 _ANCHOR_TAG = re.compile(r"</?a(?: [^<>]*)?>")
 _TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
-_FILE_NAME = re.compile(r"\.(?:jpe?g|png|gif|svg|webp)$", re.I)
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ class ReadingJudge:
             return Judgement(Verdict.OFFENSIVE, reason=f"it says {word!r}")
         text = running_text(document)
         passage = read_passage(text)
-        if len(passage.words) < LEAST_WORDS and (described := _alt_text(document)):
+        if len(passage.words) < LEAST_WORDS and (described := picture_text(document)):
             text = f"{text}\n{described}".strip()
             passage = read_passage(text)
         return self._rate(text, passage)
@@ -82,8 +81,3 @@ def all_words(document: Document) -> str:
     # A long value with no space in it is a token for the server, and may spell anything.
     text = "\n".join([text, *(value for value in values if len(value) < 40 or " " in value)])
     return text.replace("&nbsp;", " ").replace("&amp;", "&")
-
-
-def _alt_text(document: Document) -> str:
-    described = (" ".join((node.attributes.get("alt") or "").split()) for node in document.tree.tags("img"))
-    return "\n".join(dict.fromkeys(text for text in described if text and not _FILE_NAME.search(text)))

@@ -1,6 +1,6 @@
 """Fit the model behind `grade`, and test it on text that it was not fitted on.
 
-    python benchmarks/fit_grade.py FOLDER [--without clear] [--write]
+    python -m benchmarks.fit_grade FOLDER [--without clear] [--write]
 
 FOLDER holds clear, mcguffey, onestop and innocent, each a .jsonl.gz of objects with `text` and `label`, and in
 `innocent` a `source`. docs/kids.md says where they come from.

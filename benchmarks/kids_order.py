@@ -1,6 +1,6 @@
 """Measure the kids spider's orders: the share of pages kept, on two webs that are held in memory.
 
-    python benchmarks/kids_order.py READING_FOLDER WIKISPEEDIA_FOLDER
+    python -m benchmarks.kids_order READING_FOLDER WIKISPEEDIA_FOLDER
 
 The first web is generated, with real texts: a few sites for children among many others, and some directories. The
 second is the encyclopedia, with its real links, at a grade that few of its articles meet.
@@ -12,9 +12,9 @@ import time
 from pathlib import Path
 
 import numpy as np
-from fit_grade import load
-from focus_webs import HTML, encyclopedia
-from kids_pages import paragraphs
+from benchmarks.fit_grade import load
+from benchmarks.focus_webs import HTML, encyclopedia
+from benchmarks.kids_pages import paragraphs
 
 from crawlproj.focus.clues import Sight
 from crawlproj.focus.evidence import Evidence

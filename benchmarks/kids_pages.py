@@ -1,6 +1,6 @@
 """Measure the kids spider's judge on web pages: which formula holds up, what is discarded, and what it costs.
 
-    python benchmarks/kids_pages.py FOLDER [PAGES...]
+    python -m benchmarks.kids_pages FOLDER [PAGES...]
 
 FOLDER is as for fit_grade.py, with offensive.jsonl.gz too. Each of PAGES is a folder of real HTML files: their
 markup lends its menus and footers to the rated texts, and the judge is timed on them.
@@ -14,7 +14,7 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-from fit_grade import load
+from benchmarks.fit_grade import load
 from scipy.stats import spearmanr
 
 from crawlproj.parsing.html import Document

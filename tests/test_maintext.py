@@ -51,6 +51,10 @@ def test_words_are_split_where_a_reader_sees_a_gap():
     assert main_text(document(markup)) == "Hens\nOnce upon a time\none\ntwo\na\nb"
 
 
+def test_captions_in_elements_that_touch_are_kept_apart():
+    assert main_text(document("<span>This is a cow</span><span>Here is a pig</span>")) == "This is a cow\nHere is a pig"
+
+
 def test_a_sentence_rich_in_links_is_prose():
     sentence = 'The <a href="a">common ostrich</a> is a <a href="b">flightless bird</a> of <a href="c">Africa</a>.'
     assert running_text(document(f"<p>{sentence}</p>{MENU}")) == "The common ostrich is a flightless bird of Africa."

@@ -102,6 +102,7 @@ def test_syllables(word, count):
         ("Home | Games | About Our School\nA New Day\nThe sun came up at six.", [6]),
         ("eggs\nmilk\nflour\nsugar\nmix them all.", [3]),
         ("1. Get a cup.\n2. Fill it up.", [3, 3]),
+        ("The cat ran.A dog sat down.", [3, 4]),
         ("the cat ran. the dog sat down.", [3, 4]),
         ("Owls hunt.[1] They fly, see https://a.test/owls.html now.", [2, 4]),
     ],

@@ -22,9 +22,9 @@ _ROLES = {"navigation": "nav", "banner": "header", "contentinfo": "footer", "com
 _ROLES |= dict.fromkeys(("alertdialog", "dialog", "menu", "menubar", "search", "toolbar"), "nav")
 _FURNITURE_TAGS = frozenset({"aside", "footer", "header", "nav"})
 _FURNITURE_WORDS = frozenset(
-    "ad ads advert advertisement breadcrumb breadcrumbs colophon comment comments consent cookie cookies copyright credits "
-    "disclaimer footer gdpr legal masthead menu menubar modal nav navbar navigation newsletter pager pagination popup "
-    "promo related share sharing sidebar signup social sponsored subscribe toc toolbar".split()
+    "ad ads advert advertisement breadcrumb breadcrumbs colophon comment comments consent cookie cookies copyright "
+    "credits disclaimer footer gdpr legal masthead menu menubar modal nav navbar navigation newsletter pager "
+    "pagination popup promo related share sharing sidebar signup social sponsored subscribe toc toolbar".split()
 )
 _ALSO_TOPICS = frozenset({"cookie", "cookies", "sharing", "social"})  # on their own, these may be what a page is about
 _PLACE_WORDS = frozenset(
@@ -98,7 +98,9 @@ def read_layout(body: LexborNode, trusting: bool = True) -> Layout:
                     layout.regions.append(Region(start, len(blocks), tag, furniture))
         elif (tag := node.tag or "") == "-text":
             text = node.text_content or ""
-            if pieces or not text.isspace():
+            if pieces and text[:1].isupper() and (pieces[-1][-1].islower() or pieces[-1][-1] in ".!?"):
+                end_block()  # "a cow</span><span>The pig": a style sheet must be setting these apart
+            if text and (pieces or not text.isspace()):
                 pieces.append(text)
                 linked += len(text.strip()) if anchors else 0
         elif tag == "pre":

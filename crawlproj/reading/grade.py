@@ -23,7 +23,8 @@ class GradeModel:
         )
 
     def grade(self, features: dict[str, float]) -> float:
-        return round(float(np.interp(self.weighted_sum(features), *zip(*self.scale, strict=True))), 1)
+        sums, grades = zip(*self.scale, strict=True)
+        return round(float(np.interp(self.weighted_sum(features), sums, grades)), 1)
 
 
 @cache

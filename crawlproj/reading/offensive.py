@@ -21,7 +21,9 @@ PHRASE_REACH = 60  # characters from a word with two meanings, within which rude
 LONGEST_WORD = 60
 
 _INVISIBLE = "\xad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"
-_BREAKS = bytes(mark for mark in string.punctuation.encode() if mark not in b"*@$!#")  # those five may stand for letters
+_BREAKS = bytes(
+    mark for mark in string.punctuation.encode() if mark not in b"*@$!#"
+)  # those five may stand for letters
 _TO_SPACES = bytes.maketrans(_BREAKS, b" " * len(_BREAKS))
 _WORD_END = r"(?![^\W_])"
 _LETTERS = re.compile(r"[^\W_]+")

@@ -28,6 +28,7 @@ _PLAIN = {"’": "'", "‘": "'", "“": '"', "”": '"', "\xad": "", "\u200b": 
 _TITLES = "Mr|Mrs|Ms|Dr|St|Mt|Jr|Sr|Prof|Rev|Gen|Col|Capt|Lt|Sgt|Gov|Messrs|vs|Fig|fig|approx|Vol|vol|pp|cf"
 _ABBREVIATION = re.compile(rf"(?:\b(?:{_TITLES}|[B-HJ-Z])|\b[A-Za-z]\.[A-Za-z])$")
 _STOP = re.compile(r"""[.!?](?<![.!?]{2})[.!?]*+["')\]]*+(?: ++|$)""")
+_CRAMPED_STOP = re.compile(r"\.(?<=[a-z]{2}\.)(?=[A-Z][a-z ])")
 _SEPARATOR = re.compile(r"[|•·»›▪●→]")
 _OPENERS = "A|An|The|This|These|Here|He|She|It|We|They|My|Our|Look|See|One|Two|Three|Some"
 _CAPTION_START = re.compile(rf" (?<=[a-z] )(?=(?:{_OPENERS}) [a-z])")
@@ -68,7 +69,8 @@ def read_passage(text: str) -> Passage:
         text = unicodedata.normalize("NFKC", text)
         for mark, plain in _PLAIN.items():
             text = text.replace(mark, plain)
-    lines = [" ".join(line.split()) for line in _SEPARATOR.sub("\n", _UNREADABLE.sub("", text)).splitlines()]
+    text = _SEPARATOR.sub("\n", _CRAMPED_STOP.sub(". ", _UNREADABLE.sub("", text)))
+    lines = [" ".join(line.split()) for line in text.splitlines()]
     found = [sentence for run in _runs(list(filter(None, lines))) for sentence in _sentences(run)]
     prose = [sentence for sentence in found if sentence.ended]
     phrases = [sentence for sentence in found if not sentence.ended and _is_phrase(sentence)]

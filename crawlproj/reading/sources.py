@@ -3,13 +3,14 @@
 import re
 from functools import cache
 from importlib.metadata import distribution
+from pathlib import Path
 
 LEAST_ZIPF = 1.5  # rarer words count as unknown
 _LATIN_SCRIPT = "ca cs da de es fi fil fr hu id is it lt lv ms nb nl pl pt ro sh sk sl sv tr vi".split()
 
 
 def _packaged(package: str, path: str) -> str:
-    return distribution(package).locate_file(path).read_text(encoding="utf-8")
+    return Path(str(distribution(package).locate_file(path))).read_text(encoding="utf-8")
 
 
 @cache

@@ -12,10 +12,10 @@ import time
 from pathlib import Path
 
 import numpy as np
+
 from benchmarks.fit_grade import load
 from benchmarks.focus_webs import HTML, encyclopedia
 from benchmarks.kids_pages import paragraphs
-
 from crawlproj.focus.clues import Sight
 from crawlproj.focus.evidence import Evidence
 from crawlproj.focus.method import Parent

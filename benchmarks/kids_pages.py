@@ -14,9 +14,9 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-from benchmarks.fit_grade import load
 from scipy.stats import spearmanr
 
+from benchmarks.fit_grade import load
 from crawlproj.parsing.html import Document
 from crawlproj.reading.judge import ReadingJudge, all_words
 

@@ -28,8 +28,16 @@ def test_each_verdict_decides_what_is_stored_and_followed(product, web):
 
     pages = {url.removeprefix(site.origin): row for url, row in product.pages().items()}
     assert {path: row.verdict for path, row in pages.items()} == {
-        "/easy": "kept", "/hard": "too_hard", "/rude": "offensive", "/pictures": "unrated", "/notes": "unrated",
-        "/private": "kept", "/moved": None, "/easy/next": None, "/hard/next": None, "/pictures/next": None,
+        "/easy": "kept",
+        "/hard": "too_hard",
+        "/rude": "offensive",
+        "/pictures": "unrated",
+        "/notes": "unrated",
+        "/private": "kept",
+        "/moved": None,
+        "/easy/next": None,
+        "/hard/next": None,
+        "/pictures/next": None,
     }
     assert [(row.url, row.text) for row in product.query("select * from texts")] == [(site.url("/easy"), EASY)]
     easy, hard, rude = pages["/easy"], pages["/hard"], pages["/rude"]

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from crawlproj.graph import ranks
 from crawlproj.graph.adjacency import Graph
+from crawlproj.graph.ranks import double_focused_pagerank, focused_pagerank, pagerank, pagerank_hits
 from crawlproj.items import Page
 from crawlproj.reading.verdicts import Verdict
 
@@ -24,10 +24,10 @@ def standings(crawls: Mapping[str, Sequence[Page]]) -> dict[str, dict[str, float
     links = np.array([(source, nodes[target]) for source, target in ends if target in nodes], int).reshape(-1, 2)
     graph = Graph.from_links(len(nodes), links[:, 0], links[:, 1])
     rankings = {
-        "PageRank": ranks.pagerank(graph),
-        "focused": ranks.focused_pagerank(graph, scores),
-        "double focused": ranks.double_focused_pagerank(graph, scores),
-        "PageRank-HITS": ranks.pagerank_hits(graph)[1],
+        "PageRank": pagerank(graph),
+        "focused": focused_pagerank(graph, scores),
+        "double focused": double_focused_pagerank(graph, scores),
+        "PageRank-HITS": pagerank_hits(graph)[1],
     }
     kept = {name: [nodes[page.url] for page in crawl if page.verdict == Verdict.KEPT] for name, crawl in crawls.items()}
     return {title: {name: float(values[kept[name]].sum()) for name in crawls} for title, values in rankings.items()}

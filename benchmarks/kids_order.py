@@ -1,26 +1,26 @@
 """Measure the kids spider's orders: the share of pages kept, on two webs that are held in memory.
 
-    python -m benchmarks.kids_order READING_FOLDER WIKISPEEDIA_FOLDER
+    python -m benchmarks.kids_order READING_FOLDER PAGES
 
 The first web is generated, with real texts: a few sites for children among many others, and some directories. The
-second is the encyclopedia, with its real links, at a grade that few of its articles meet.
+second is a folder of real pages that link to each other, such as an encyclopedia, crawled for grade 9.
 """
 
 import argparse
 import random
-import time
 from pathlib import Path
+from urllib.parse import quote
 
 import numpy as np
 
 from benchmarks.fit_grade import load
-from benchmarks.focus_webs import HTML, encyclopedia
 from benchmarks.kids_pages import paragraphs
 from crawlproj.focus.clues import Sight
 from crawlproj.focus.evidence import Evidence
 from crawlproj.focus.method import Parent
 from crawlproj.focus.trial import Trial
 from crawlproj.parsing.pages import PageReader
+from crawlproj.parsing.urls import normalise
 from crawlproj.spiders.kids import KidsSpider
 
 TELLING = ["Stories for kids", "Fun and games", "Children's corner", "Read a fairy tale", "Bedtime"]
@@ -52,16 +52,13 @@ class Web:
 
     def __init__(self, pages, max_grade):
         self.pages, self.spider, self._seen = pages, KidsSpider(max_grade, crawl="benchmark"), {}
-        self.seconds = []
 
     def visit(self, url):
         if url not in self.pages:
             return Sight(url), False
         if url not in self._seen:
-            page, document = PageReader().read(url, 200, HTML, self.pages[url])
-            began = time.process_time()
+            page, document = PageReader().read(url, 200, {b"content-type": [b"text/html"]}, self.pages[url])
             self.spider.examine(page, document)
-            self.seconds.append(time.process_time() - began)
             self._seen[url] = self.spider.sight_of(page), page.verdict == "kept"
         return self._seen[url]
 
@@ -85,19 +82,19 @@ class Web:
         for label, method in methods.items():
             shares = [self.share_kept(method(), seeds, budget) for seeds in seed_lists]
             print(f"{name:14}{label:16}{np.mean(shares):.2f}  ({min(shares):.2f} to {max(shares):.2f})", flush=True)
-        print(f"{name:14}judging and reading clues: median {1000 * np.median(self.seconds):.1f} ms of CPU a page")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("reading", type=Path)
-    parser.add_argument("wikispeedia", type=Path)
+    parser.add_argument("pages", type=Path)
     options, rng = parser.parse_args(), random.Random(0)
     pages = generated_web(options.reading, rng)
     elsewhere = list(pages)[30 * 30 :]
     Web(pages, 5).report("generated", [rng.sample(elsewhere, 3) for _ in range(5)], 400)
-    pages = encyclopedia(options.wikispeedia)
-    Web(pages, 9).report("encyclopedia", [rng.sample(sorted(pages), 3) for _ in range(3)], 300)
+    files = options.pages.rglob("*.htm*")
+    pages = {normalise(f"http://a.test/{quote(str(f.relative_to(options.pages)))}"): f.read_bytes() for f in files}
+    Web(pages, 9).report(options.pages.name, [rng.sample(sorted(pages), 3) for _ in range(3)], 300)
 
 
 if __name__ == "__main__":

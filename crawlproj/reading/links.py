@@ -24,7 +24,7 @@ AUDIENCE = "stories, games, rhymes and fun activities for kids and young childre
 # In log odds.
 START, INHERITED, ANCHOR, CONTEXT = -2.5, 3.5, 1.5, 0.5
 RECORD = 4.0  # between a record with no good link and one with no bad link
-LEARNER, LEARNER_HALFWAY = 0.6, 40  # the learner's share, and the lessons after which it has half of that
+LEARNER, LEARNER_HALFWAY = 1.5, 60  # the learner's weight, and the lessons after which it has half of that
 DOUBT = 1.5  # a record counts for half when it has so many outcomes
 USUAL = 0.35  # the outcome that is no news
 

@@ -44,6 +44,7 @@ def test_offensive_lines_are_found(words, line):
         "What a queer, gay little man! The thorn gave her a prick.",
         "The niggardly man sniggered at the shiitake. Mr Yamashita graduated summa cum laude.",
         "Homo sapiens built a dyke. Chapter XXX. God said: thou shalt not kill.",
+        "King Cnut never saw Lesbos. Dick came from the U.S. on Twitter. Ho ho ho 😀",
         "The wind began to blow. Job pulled Jack off the wall.",
         "Shhhh! Hissss! Boooo! 5 * 3 = 15, **bold**, a*b*c, 4 p.m.",
     ],

@@ -41,7 +41,8 @@ class OffensiveWords:
         senses = [_TwoMeanings(rules, **entry) for entry in rules["two_meanings"]]
         self._senses = {word: sense for sense in senses for word in sense.words}
         listed = {term for term in (*profanity_list(), *rules["added"]) if term.isalnum()}
-        self._words = listed - set(rules["harmless"].split()) - self._senses.keys()
+        self._not_plainly = {*rules["harmless"].split(), *self._senses}
+        self._words = listed - self._not_plainly
         self._roots, self._disguised = re.compile(rules["roots"]), rules["disguised"].split()
         self._phrases = _Terms([*(term for term in rules["added"] if " " in term), *map(_fold, added)])
         self._allowed = _Terms(map(_fold, allowed))
@@ -68,7 +69,7 @@ class OffensiveWords:
         return next(phrases, None) or next(filter(None, (sense.find(text) for sense in senses)), None)
 
     def _is_offensive(self, word: str) -> bool:
-        if word in self._senses or len(word) > LONGEST_WORD:
+        if word in self._not_plainly or len(word) > LONGEST_WORD:
             return False
         if word in self._words or self._roots.search(word):
             return True

@@ -69,6 +69,9 @@ def test_the_grade_and_the_word_lists_are_the_users_and_define_the_crawl(product
     assert [product.pages()[url].verdict for url in seeds] == ["too_hard", "offensive", "kept"]
     assert "max_grade=2" in product.crawl(seeds, "kids", max_grade=3, code=1, **options).complaint
     assert "allowed_words" in product.crawl(seeds, "kids", max_grade="2.0", code=1).complaint
+    site.routes["/d"] = page(MIDDLING)
+    product.crawl(site.url("/d"), "kids", **options)  # carries on at the crawl's own grade
+    assert product.pages()[site.url("/d")].verdict == "too_hard"
 
 
 @pytest.mark.parametrize(

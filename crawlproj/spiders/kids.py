@@ -2,9 +2,10 @@ import logging
 from collections.abc import Mapping
 from functools import cached_property
 from hashlib import sha256
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from scrapy import Request
+from scrapy.crawler import Crawler
 
 from crawlproj.errors import UserError
 from crawlproj.focus.method import BreadthFirst, Method
@@ -14,12 +15,15 @@ from crawlproj.parsing.html import Document
 from crawlproj.reading.audience import page_kid_relatedness
 from crawlproj.reading.verdicts import HIGHEST_GRADE, LEAST_KEPT, Verdict, readability
 from crawlproj.spiders.focused import FocusedSpider
+from crawlproj.store.crawls import find_crawl
+from crawlproj.store.database import Database
 
 if TYPE_CHECKING:
     from crawlproj.frontier.frontier import Frontier
     from crawlproj.reading.judge import ReadingJudge
 
 logger = logging.getLogger(__name__)
+USUAL_GRADE = 5
 ORDERS = ("best_first", "breadth_first")
 
 
@@ -33,7 +37,7 @@ class KidsSpider(FocusedSpider):
 
     def __init__(
         self,
-        max_grade: str | float = 5,
+        max_grade: str | float | None = None,
         order: str = "best_first",
         offensive_words: str | None = None,
         allowed_words: str | None = None,
@@ -41,13 +45,24 @@ class KidsSpider(FocusedSpider):
         **arguments: Any,
     ) -> None:
         super().__init__(**arguments)
-        self.max_grade, self.method = _read_grade(str(max_grade)), _read_order(order)
+        self._grade_given = max_grade is not None
+        self.max_grade = USUAL_GRADE if max_grade is None else _read_grade(str(max_grade))
+        self.method = _read_order(order)
         lists = {
             "offensive_words": offensive_words,
             "allowed_words": allowed_words,
             "harris_jacobson_words": harris_jacobson_words,
         }
         self._lists = {name: read_words(name, given) for name, given in lists.items() if given is not None}
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        spider = super().from_crawler(crawler, *args, **kwargs)
+        if not spider._grade_given:
+            with Database(crawler.settings["DATABASE_URL"]) as database:
+                if earlier := find_crawl(database, spider.crawl):
+                    spider.max_grade = earlier.arguments.get("max_grade", USUAL_GRADE)
+        return spider
 
     async def prepare(self, frontier: "Frontier") -> None:
         self._judge.rate("Word lists are loaded now, and not while the first page waits. " * 2)

@@ -163,3 +163,13 @@ def test_an_edge_list_goes_from_ingest_to_files_that_other_tools_open(product, t
 def test_graphs_with_the_same_short_labels_stay_apart(database):
     chain = [(str(n), str(n + 1)) for n in range(500)]
     assert [study_of(database, chain, name).matrix().nnz for name in "abc"] == [500] * 3
+
+
+def test_an_oversized_page_is_not_broken_and_a_vague_anchor_is_no_keyword(product, web, database):
+    chain = {f"/{n}": Answer(f'<title>Heron {n}</title><a href="/{n + 1}">Onward</a>') for n in range(60)}
+    site = web.site(routes=chain | {"/60": Answer("x" * 2000)})
+    product.crawl(site.url("/0"), DEPTH_LIMIT=0, DOWNLOAD_MAXSIZE=1000)
+    study = Study("test", database, progress=False)
+    assert rows(study, "keywords", "keyword") == {("heron",)}
+    assert product.pages()[site.url("/60")].error
+    assert rows(study, "broken_links", "target") == set()

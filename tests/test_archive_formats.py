@@ -153,7 +153,6 @@ def test_liberties_with_records(read):
         b"HTTP/1.1 100 Continue\r\n\r\n" + http(BODY),
         b"HTTP/2 200\ncontent-type:\n\ttext/html\n\n" + BODY,
     ],
-    ids=lambda block: repr(block[21:90]),
     ids=lambda _: "",  # gzip writes the time, and the workers of pytest-xdist must agree on names
 )
 def test_a_body_is_undone_whatever_its_headers_say(read, block):

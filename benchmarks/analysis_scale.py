@@ -1,6 +1,6 @@
 """Time `crawlproj analyze` on a generated crawl, from PostgreSQL to stored results.
 
-python -m benchmarks.analysis_scale 280000 2800000
+python -m benchmarks.analysis_scale 280000 2800000 [--all-pairs]
 """
 
 import json
@@ -80,8 +80,7 @@ def timed_analysis(made, *arguments):
 
 
 if __name__ == "__main__":
-    for size in map(int, sys.argv[1:]):
+    for size in map(int, filter(str.isdigit, sys.argv[1:])):
         with bench() as made, Database(Cluster(made.folder / "home").url) as database:
             store_crawl(database, "web", size)
-            timed_analysis(made, "web")
-            timed_analysis(made, "web", "--all-pairs")
+            timed_analysis(made, "web", *(word for word in sys.argv[1:] if word.startswith("--")))

@@ -2,6 +2,8 @@
 
 import json
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 from tests.web import Answer, html, moved, plain
@@ -138,3 +140,11 @@ def test_the_manuals_rule_skips_urls_with_its_reason(product, web):
     product.crawl(site.url(), SPIDER_MIDDLEWARES=json.dumps({"printable.PrintViewRule": 135}))
     assert product.outcomes()[site.url("/a?print=1")] == "print view"
     assert site.paths == ["/", "/a"]
+
+
+def test_the_manuals_measure_is_computed(product, web):
+    site = web.site(routes={"/": html("/a", "/b", "/c"), "/a": html("/"), "*": html()})
+    product.crawl(site.url())
+    command = [sys.executable, "-c", example("dead_ends.py"), "test"]
+    result = subprocess.run(command, env=product.environment, capture_output=True, text=True, check=True)
+    assert result.stdout == "50% of the pages lead nowhere\n"

@@ -125,7 +125,7 @@ def test_the_hosts_of_one_server_gather_at_one_worker(product, web, join):
 
 @pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP])
 def test_a_dead_or_stalled_worker_is_replaced_and_asks_nothing_twice_on_waking(product, web, join, blow):
-    truth = RandomWeb(web, 9, size=300)
+    truth = RandomWeb(web, 9, size=400)
     victim = join("victim", truth.seed, **PACE)
     wait_until(lambda: web.urls)
     other = join("other", truth.seed, **PACE)
@@ -256,7 +256,7 @@ def on_a_bridge(product, web, cluster):
     for number in range(4):
         ip(f"address add 10.9.0.{number + 1}/24 dev hub")
         web.addresses[f"s{number}.uni.test"] = f"10.9.0.{number + 1}"
-    truth, workers = RandomWeb(web, 11, size=300), []
+    truth, workers = RandomWeb(web, 11, size=700), []
     with closing(RedisServer(cluster.home, "10.9.0.1")) as server:
         for number in (101, 102):
             with subprocess.Popen(["unshare", "--net", "sh", "-c", "echo; cat"], stdin=-1, stdout=-1) as machine:

@@ -177,7 +177,9 @@ def test_the_report_fits_a_phone_in_the_dark(shown, browser):
 def test_the_site_is_browsed_from_the_list_to_a_pages_links(shown, browser):
     get(shown, "/search"), get(shown, "/report")
     with visiting(browser, f"http://127.0.0.1:{shown.port}/") as page, Database(shown.url) as database:
-        lock_crawl(database, ensure_crawl(database, "<b>a/b?", "domain", {}))
+        lock_crawl(database, crawl := ensure_crawl(database, "<b>a/b?", "domain", {}))
+        database.run("insert into store.workers values (1, %s, 'near:7', now(), 'infinity', 3, 40)", [crawl.id])
+        expect(page.get_by_role("list", name="Workers")).to_contain_text("near:7: 3 servers, 40 pages", timeout=30_000)
         expect(page.get_by_role("heading", name="<b>a/b? running")).to_be_visible(timeout=30_000)
         page.get_by_role("navigation", name="test").get_by_text("Search").click()
         page.get_by_role("searchbox").fill("nasty herons")

@@ -57,7 +57,7 @@ def test_a_deployed_job_is_cancelled_and_scheduled_again_with_nothing_lost(produ
     subprocess.run([BIN / "scrapyd-deploy"], cwd=checkout, env=product.environment, check=True, capture_output=True)
     assert scrapyd("listspiders", get=True)["spiders"] == product.run("list").out.split()
 
-    truth = RandomWeb(web, 12, size=200)
+    truth = RandomWeb(web, 12, size=400)
     settings = {"DOWNLOAD_DELAY": 0.05, "DELAY_FACTOR": 0, "DNS_OVERRIDES": json.dumps({"*": [], **web.addresses})}
     job = [("spider", "domain"), ("seeds", truth.seed), ("domains", "uni.test"), ("crawl", "test")]
     job += [("setting", f"{name}={value}") for name, value in settings.items()]

@@ -42,7 +42,7 @@ def peer_rates(place, web, names=()):
         if not names or name in names:
             seconds = place.run(*command, codes=(0, 4, 8)).seconds  # wget2 counts a 404 as a failure
             rates[name] = web.pages_served() / seconds
-    return rates
+    return {name: rate for name, rate in rates.items() if rate}
 
 
 def manuals(place, folder, *peers):

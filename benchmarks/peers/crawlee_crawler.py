@@ -8,6 +8,7 @@ from urllib.parse import urldefrag, urljoin
 
 from crawlee import ConcurrencySettings
 from crawlee.crawlers import ParselCrawler
+from crawlee.http_clients import ImpitHttpClient
 from crawlee.storage_clients import MemoryStorageClient
 
 
@@ -15,6 +16,7 @@ async def main(output):
     seeds = Path(sys.argv[1]).read_text().split()
     origins = tuple(seed.rpartition("/")[0] + "/" for seed in seeds)
     crawler = ParselCrawler(
+        http_client=ImpitHttpClient(verify=False),  # it cannot be told of the benchmark's authority
         storage_client=MemoryStorageClient(),
         concurrency_settings=ConcurrencySettings(min_concurrency=50, desired_concurrency=100),
         respect_robots_txt_file=True,

@@ -36,6 +36,9 @@ class Link:
     kind: Kind = Kind.PAGE
     skip: Skip | None = None  # why this link is not followed; another link to its target may be
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Link, (self.target, self.anchor, self.tag, self.nofollow, self.asset, self.kind, self.skip)
+
 
 @dataclass(slots=True)
 class Page:

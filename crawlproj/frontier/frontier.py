@@ -235,11 +235,14 @@ class Frontier:
             free = others_wait
         self._others_wait = others_wait or self._look_at == 0.0
         self.full = free and len(rows) >= room * 0.9
-        for row in rows if not self._closing else ():
+        # Many sites that start together would stay in step, and their responses queue up at every round.
+        spacing = min(self.downloader.gate.pace.delay, 1) / max(len(rows), 100)
+        for place, row in enumerate(rows if not self._closing else ()):
             site = self.sites[row.id] = Site(self, *row)
-            self.spawn(self._serve(site))
+            self.spawn(self._serve(site, place * spacing))
 
-    async def _serve(self, site: Site) -> None:
+    async def _serve(self, site: Site, wait: float) -> None:
+        await asyncio.sleep(wait)
         await site.work()
         self.batch.retired[site.id] = site.farewell
         self.hurry()

@@ -164,6 +164,7 @@ class Scheduler(BaseScheduler):
         heapq.heappush(self._ready, (target.rank, next(self._arrivals), target, fetch))
         self._wake()
         await fetch.done.wait()
+        await self.visits.caught_up(target.site_id)
 
     def _wake(self) -> None:
         if self._shortcut and self.frontier.busy:

@@ -23,6 +23,7 @@ from crawlproj.store.encoding import row_id
 
 logger = logging.getLogger(__name__)
 PARSED_AT_ONCE = 32
+SHARE_OF_PARSER = 200_000  # bytes
 NOT_REQUESTED = Skip("spider", "the spider did not ask for it")
 
 
@@ -44,6 +45,7 @@ class Visits:
         self._reader = PageReader(robot_name(settings["USER_AGENT"]), settings.getint("LINK_LIMIT"), embedded)
         self.parsers = ParserPool(self._reader)
         self._parsing = asyncio.Semaphore(PARSED_AT_ONCE)
+        self._backlogs: dict[int, dict[asyncio.Event, int]] = {}  # by site, the size of each page that waits
         self._shelf = RequestShelf(spider)
         self._by_request: dict[int, Visit] = {}
         self._by_url: dict[str, Visit] = {}
@@ -85,6 +87,8 @@ class Visits:
             return self._read_here(visit)
         headers = by_name(response.headers)
         self.unparsed += 1
+        backlog = self._backlogs.setdefault(visit.target.site_id, {})
+        backlog[parsed_event := asyncio.Event()] = len(response.body)
         try:
             # A body is far smaller than the offers that it gives rise to, so it is the body that waits.
             async with self._parsing:
@@ -92,9 +96,18 @@ class Visits:
                 page = await self.parsers.read(url, response.status, headers, response.body)
         finally:
             self.unparsed -= 1
+            parsed_event.set()
+            del backlog[parsed_event]
+            if not backlog:
+                del self._backlogs[visit.target.site_id]
         parsed = page.digest is not None
         document = Document(url, response.body, content_type_of(headers).decode("latin-1")) if parsed else None
         return self._reviewed(visit, page, document)
+
+    async def caught_up(self, site_id: int) -> None:
+        """Wait while the site has more than its share waiting for the parser, so that large pages hold up no others."""
+        while len(backlog := self._backlogs.get(site_id, {})) > 1 and sum(backlog.values()) > SHARE_OF_PARSER:
+            await next(iter(backlog)).wait()
 
     def keep(self, page: Page) -> None:
         if visit := self._by_url.get(page.url):

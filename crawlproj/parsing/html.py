@@ -19,6 +19,7 @@ _ASSET_RELATIONS = re.compile(
     r"stylesheet|icon|manifest|preload|preconnect|dns-prefetch|image_src|apple-touch|pingback|webmention", re.I
 )
 _SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe|a)(\s[^<>]*)?/>")
+_RARE_TAG = re.compile(r"<(?i:area|base|i?frame)", re.ASCII)
 _REFRESH = re.compile(r"""\s*[\d.]+[\s;,]+(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""", re.I | re.S)
 _CANDIDATE = re.compile(r"([^\s,](?:,*+[^\s,])*+)(?:,|[^,]*)")  # one image of a srcset, then its size
 
@@ -56,7 +57,7 @@ class Document:
 
     @cached_property
     def base(self) -> Base:
-        hrefs = (node.attributes for node in self.tree.tags("base"))
+        hrefs = (node.attributes for node in self._rare("base"))
         declared = join(self.url, next((base["href"] or "" for base in hrefs if "href" in base), ""))
         usable = declared and not declared.startswith(("data:", "javascript:"))
         return Base(declared if declared and usable else self.url, self.encoding)
@@ -127,9 +128,17 @@ class Document:
                 complete.add(href)
         return links
 
+    def _rare(self, tag: str) -> list[LexborNode]:
+        """One look at the markup spares most pages four walks through their tree."""
+        return self.tree.tags(tag) if self._has_rare_tags else []
+
+    @cached_property
+    def _has_rare_tags(self) -> bool:
+        return bool(_RARE_TAG.search(self.markup))
+
     def _other_links(self) -> Iterator[tuple[str, Link]]:
         for tag, names in (("area", ["href"]), ("frame", ["src"]), ("iframe", ["src"]), ("link", ["href", "src"])):
-            for node in self.tree.tags(tag):
+            for node in self.tree.tags(tag) if tag == "link" else self._rare(tag):
                 attributes = node.attributes
                 relation = attributes.get("rel") or ""
                 asset = tag == "link" and bool(_ASSET_RELATIONS.search(relation))

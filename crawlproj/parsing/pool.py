@@ -5,12 +5,11 @@ import os
 import pickle
 from collections import deque
 from contextlib import suppress
-from itertools import starmap
 
 from crawlproj.errors import UserError
-from crawlproj.items import Link, Page
+from crawlproj.items import Page
 from crawlproj.parsing.pages import Headers, PageReader
-from crawlproj.parsing.worker import READY, framed
+from crawlproj.parsing.worker import READY, framed, unpacked
 from crawlproj.processes import python_module
 
 BACKLOG = 8  # pages waiting for each worker, at which another is started
@@ -58,8 +57,7 @@ class Worker:
                 started = await process.stdout.readexactly(len(READY)) == READY
                 while True:
                     length = int.from_bytes(await process.stdout.readexactly(8))
-                    page, links = pickle.loads(await process.stdout.readexactly(length))
-                    page.links = list(starmap(Link, links))
+                    page = unpacked(*pickle.loads(await process.stdout.readexactly(length)))
                     if not (future := self.waiting.popleft()).done():
                         future.set_result(page)
         finally:

@@ -20,6 +20,7 @@ _PARAMETER = r"""
 _NOISE = re.compile(_PARAMETER, re.IGNORECASE | re.VERBOSE)
 _NOISY_QUERY = re.compile(rf"(?:^|&)(?:{_PARAMETER})", re.IGNORECASE | re.VERBOSE)
 _SESSION_IN_PATH = re.compile(r";(?:jsessionid|phpsessid)=[^;/]*|/\((?:[a-z]\([\w-]{20,}\))+\)(?=/)", re.IGNORECASE)
+_PLAIN_STARTS, _ABSOLUTE = frozenset(_ASCII[46:63] + _ASCII[64:]) - set("hH"), ("http://", "https://")
 _NEEDS_FILE_NAME = re.compile(r"[\x00- ?#]|$|[hH][tTpPsS\t\n\r]*:[\x00- ]*(?:[?#]|$)")
 
 
@@ -52,9 +53,10 @@ class Base:
         """Return the href's target in our spelling, or None unless it is a valid http or https URL."""
         if self._encoding != "utf-8" and not href.isascii():
             href = _encode_query(href, self._encoding)
-        if _NEEDS_FILE_NAME.match(href) or len(href) > 300:
-            return _resolve.__wrapped__(self._url, href)
-        return _resolve(self._folder, href)
+        plain = href[:1] in _PLAIN_STARTS or href.startswith(_ABSOLUTE)  # quicker than the pattern
+        if len(href) <= 300 and (plain or not _NEEDS_FILE_NAME.match(href)):
+            return _resolve(self._folder, href)
+        return _resolve.__wrapped__(self._url, href)
 
 
 @lru_cache(maxsize=50_000)

@@ -10,8 +10,6 @@ import resource
 import signal
 import sys
 from contextlib import suppress
-from dataclasses import fields
-from operator import attrgetter
 
 from crawlproj.errors import one_line
 from crawlproj.items import Link, Page
@@ -20,12 +18,25 @@ from crawlproj.parsing.pages import PageReader
 READY = b"!"
 SECONDS_LIMIT = 10  # of CPU, for one page
 MEMORY_LIMIT = 3 * 2**29
-_LINK_FIELDS = attrgetter(*(field.name for field in fields(Link)))  # as tuples, links pickle several times faster
 
 
 def framed(message: object) -> bytes:
     data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
     return len(data).to_bytes(8) + data
+
+
+def packed(page: Page) -> tuple[Page, str, str, dict[int, Link]]:
+    """Most links are plain anchors, which cross many times faster as two strings than as objects."""
+    links, page.links = page.links, []
+    others = {place: link for place, link in enumerate(links) if link.tag != "a" or link.nofollow}
+    return page, "\n".join([link.target for link in links]), "\n".join([link.anchor for link in links]), others
+
+
+def unpacked(page: Page, targets: str, anchors: str, others: dict[int, Link]) -> Page:
+    page.links = list(map(Link, targets.split("\n"), anchors.split("\n"))) if targets else []
+    for place, link in others.items():
+        page.links[place] = link
+    return page
 
 
 def serve() -> None:
@@ -45,8 +56,7 @@ def serve() -> None:
             page = reader.read(url, status, headers, body)[0]
         except Exception as error:
             page = Page(url, status, size=len(body), error=f"it could not be parsed ({one_line(error)})")
-        links, page.links = list(map(_LINK_FIELDS, page.links)), []
-        sink.write(framed((page, links)))
+        sink.write(framed(packed(page)))
         sink.flush()
 
 

@@ -9,6 +9,7 @@ install: .venv/installed
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "crawlproj needs Python 3.11 or later: name one with make PYTHON=...")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m compileall -q crawlproj
 	touch $@
 
 # SEEDS reaches the command through the environment, so that the shell never reads a URL as code.

@@ -23,7 +23,7 @@ from crawlproj.store.encoding import row_id
 
 logger = logging.getLogger(__name__)
 PARSED_AT_ONCE = 32
-SHARE_OF_PARSER = 200_000  # bytes
+SHARE_OF_PARSER = 64_000  # bytes
 NOT_REQUESTED = Skip("spider", "the spider did not ask for it")
 
 

@@ -171,11 +171,13 @@ def test_a_query_is_sent_in_the_pages_encoding_and_a_path_in_utf8():
         ("<html><a href=/k>", "text/plain", "text/plain"),
         ("%PDF-1.4 <a href=/k>", "text/html", "application/pdf"),
         ("just words", None, "text/plain"),
+        (b"\r\n\r\n", None, "application/octet-stream"),
+        (b"\x1aE\xdf\xa3\0\x42\x82", "text/html", "text/html"),
     ],
 )
 def test_only_what_is_html_is_parsed(body, content_type, mime):
     page = read(body, content_type)
-    assert (page.mime, len(page.links)) == (mime, mime == "text/html")
+    assert (page.mime, len(page.links)) == (mime, mime == "text/html" and isinstance(body, str))
 
 
 def test_redirects_and_refresh_headers():

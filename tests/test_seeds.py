@@ -75,6 +75,8 @@ def test_a_bad_file_is_refused_with_the_cause(tmp_path, content, words):
         ("ftp://a.test", "not an http or https URL"),
         ("https://me:pw@a.test", "holds a password"),
         ("", "holds no URL"),
+        ("~nobody-at-all/seeds", "cannot be read"),
+        ("é" * 200, "not an http or https URL"),
     ],
 )
 def test_a_bad_list_is_refused_with_the_cause(typed, words):

@@ -1,5 +1,6 @@
 """The `seeds` and `domains` arguments: lists typed in a shell, or files as people save them."""
 
+import os
 import re
 from pathlib import Path
 
@@ -19,9 +20,10 @@ _HEADINGS = (r"seeds?", r"urls?", r"(?:web)?sites?|homepage|links?|address(?:es)
 
 def read_urls(argument: str) -> list[str]:
     """Return the distinct URLs in a list separated by commas, or in the file that it names."""
-    path = Path(argument.strip()).expanduser() if not _SCHEME.search(argument) and len(argument) < 250 else None
-    if path and (path.is_file() or (_FILE_NAME.match(argument) and not _is_url(argument))):
-        urls = _read_file(path)
+    # Unlike pathlib's, these two take any string: an unknown user's home, or a name too long for a file.
+    name = os.path.expanduser(argument.strip())  # noqa: PTH111
+    if not _SCHEME.search(name) and (os.path.isfile(name) or (_FILE_NAME.match(name) and not _is_url(name))):  # noqa: PTH113
+        urls = _read_file(Path(name))
     else:
         urls = [_url(word, "") for word in _words(argument)]
     if not urls:

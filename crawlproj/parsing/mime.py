@@ -19,12 +19,19 @@ def declared_type(content_type: bytes) -> str | None:
     return None if declared in _UNKNOWN else declared
 
 
+def _by_content(start: bytes) -> str:
+    try:
+        return str(extract_mime(start).decode())
+    except IndexError:  # xtractmime reads past the end of what it is given
+        return "application/octet-stream"
+
+
 def sniffed_type(declared: str | None, start: bytes) -> str | None:
     """Return the body's type, given its first bytes: as declared, unless that is missing or is plainly not HTML."""
     start = start[:SNIFFED_BYTES]
     if declared is None:
-        return None if not start else "text/html" if _MARKUP.match(start) else extract_mime(start).decode()
+        return None if not start else "text/html" if _MARKUP.match(start) else _by_content(start)
     if declared in HTML_TYPES and (start.startswith(b"%PDF-") or b"\0" in start):
-        found = extract_mime(start).decode()
-        return declared if found.startswith("text/") or found == "application/octet-stream" else str(found)
+        found = _by_content(start)
+        return declared if found.startswith("text/") or found == "application/octet-stream" else found
     return declared

@@ -19,7 +19,8 @@ class Peer(Spider):
     logging_level = logging.ERROR
 
     async def parse(self, response):
-        anchors = {urldefrag(response.urljoin(a.attrib["href"])).url: str(a.text) for a in response.css("a[href]")}
+        found = response.css("a[href]")
+        anchors = {urldefrag(response.urljoin(str(a.attrib["href"]))).url: str(a.text) for a in found}
         yield {"url": response.url, "title": response.css("title::text").get(), "links": anchors}
         for url in anchors:
             if url.startswith("http"):

@@ -5,11 +5,10 @@ import mimetypes
 import os
 import time
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
-from crawlproj.errors import UserError, one_line
+from crawlproj.errors import writing_to
 
 ABANDONED_SECONDS = 3600  # a draft that nothing has written to for so long was left by a crash
 
@@ -25,14 +24,8 @@ class FileStore:
                     if draft.stat().st_mtime < time.time() - ABANDONED_SECONDS:
                         draft.unlink()
 
-    @contextmanager
-    def writing(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise UserError(
-                f"Files cannot be written to {self.folder} ({one_line(error)}): see to that, then crawl again."
-            ) from error
+    def writing(self) -> AbstractContextManager[None]:
+        return writing_to(self.folder, "Files")
 
 
 class Draft:

@@ -7,12 +7,12 @@ import re
 import threading
 import uuid
 import zlib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from crawlproj.errors import UserError, one_line
+from crawlproj.errors import writing_to
 
 FIELDS_TYPE = "application/warc-fields"
 
@@ -90,11 +90,5 @@ class WarcFiles:
             raise
         self._size += len(data)
 
-    @contextmanager
-    def _writing(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise UserError(
-                f"WARC files cannot be written to {self._folder} ({one_line(error)}): see to that, then crawl again."
-            ) from error
+    def _writing(self) -> AbstractContextManager[None]:
+        return writing_to(self._folder, "WARC files")

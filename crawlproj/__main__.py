@@ -3,8 +3,11 @@
 import os
 import sys
 
+from crawlproj.processes import calm_collector
+
 
 def main() -> None:
+    calm_collector()
     from scrapy.cmdline import execute
 
     os.environ.setdefault("SCRAPY_SETTINGS_MODULE", "crawlproj.settings")

@@ -13,12 +13,11 @@ from scrapy.crawler import Crawler
 from scrapy.logformatter import LogFormatter, LogFormatterResult
 
 from crawlproj.frontier.scheduler import Scheduler
-from crawlproj.store.status import pending_count
+from crawlproj.store.status import counts
 from crawlproj.terminal import count, duration
 
 logger = logging.getLogger(__name__)
 CLEAR_LINE = "\r\x1b[K"
-SHARE_OF_TIME = 0.02  # that counting the pending URLs may take
 
 
 class Progress:
@@ -50,12 +49,9 @@ class Progress:
         return True
 
     async def _report(self, scheduler: Scheduler) -> None:
-        pending, count_at = 0, 0.0
         while True:
             await asyncio.sleep(self._interval)
-            if (began := time.monotonic()) >= count_at:
-                pending = await scheduler.frontier.ledger.call(pending_count)
-                count_at = began + (time.monotonic() - began) / SHARE_OF_TIME
+            pending = (await scheduler.frontier.ledger.call(counts)).pending
             line = self._line(scheduler.fetched, pending, scheduler.visits.errors)
             if self._live:
                 sys.stderr.write(CLEAR_LINE + line[: shutil.get_terminal_size().columns - 1])

@@ -40,10 +40,10 @@ class SpiderCommand(RunsSpider):
             _allow_many_connections()
             words = [word for name, value in arguments.items() for word in ("-a", f"{name}={value}")]
             followers = Followers([*self._what, *words], process.settings)
+            gc.freeze()  # the modules need never be scanned, not even at exit; a user's components must still be freed
             crawler = process.create_crawler(spider)
             crawler.signals.connect(followers.start, signals.engine_started)
             crawler.signals.connect(followers.stop, CLOSING)
-            crawler.signals.connect(_calm_the_collector, signals.engine_started)
             task = process.crawl(crawler, **arguments)
             process.start()
             followers.wait()
@@ -69,9 +69,3 @@ def _allow_many_connections() -> None:
         with suppress(ValueError, OSError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
             return
-
-
-def _calm_the_collector() -> None:
-    """A crawl makes many short-lived objects and few cycles, so Python's defaults would scan for nothing."""
-    gc.freeze()
-    gc.set_threshold(50_000, 20, 20)

@@ -34,8 +34,8 @@ class Command(DatabaseCommand):
         tally: Counter[tuple[str, str]] = Counter()
         for rows in table.batches():
             tally.update(row[:2] for row in rows)
-            for change, what, url, target in rows:
-                print(printable(f"{change:6} {what} {url}" + (f" -> {target}" if target else "")))
+            lines = (f"{change:6} {what} {url}" + (f" -> {to}" if to else "") for change, what, url, to in rows)
+            print("\n".join(map(printable, lines)))
         parts = [
             f"{count(tally['gained', what], what)} gained, {tally['lost', what]:,} lost" for what in ("page", "link")
         ]

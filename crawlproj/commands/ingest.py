@@ -75,7 +75,8 @@ def ingest_archives(database: Database, name: str, paths: list[Path], settings: 
     from crawlproj.formats.archives.captures import CaptureReader
     from crawlproj.formats.archives.loading import Loader
     from crawlproj.ingesting import limits, reporting
-    from crawlproj.store.archives import begin_ingest, end_ingest, holdings
+    from crawlproj.store.archives import begin_ingest, end_ingest
+    from crawlproj.store.status import counts
 
     reader, size_limit = limits(settings)
     keep_text = settings.getbool("KEEP_TEXT")
@@ -85,12 +86,12 @@ def ingest_archives(database: Database, name: str, paths: list[Path], settings: 
         loader = Loader(database, CaptureReader(crawl.id, reader, size_limit, keep_text), damages)
         loader.load(paths, stage)
         end_ingest(database, crawl.id)
-    tally, (pages, links) = loader.tally, holdings(database, crawl.id)
-    if not (pages or damages.number):
+    tally, held = loader.tally, counts(database, crawl.id)
+    if not (held.pages or damages.number):
         delete_crawl(database, crawl)
         raise UserError("These files hold no page: give ARC, WARC or WAT files with responses from http or https URLs.")
     news = f"Loaded {count(tally.new, 'new capture')}" if tally.new else "Nothing was new"
-    print(f"{news}: {name} has {count(pages, 'page')} and {count(links, 'link')}.")
+    print(f"{news}: {name} has {count(held.pages, 'page')} and {count(held.links, 'link')}.")
     if tally.waiting:
         print(f"The original is missing for {count(tally.waiting, 'revisit record')}: ingest the earlier archives too.")
     damages.fail_if_any()

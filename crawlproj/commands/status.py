@@ -44,7 +44,7 @@ def listing(database: Database) -> str:
 def describe(database: Database, crawl: Crawl) -> str:
     counts = status.counts(database, crawl.id)
     if crawl.spider == EDGE_LIST:
-        size = [("Nodes", f"{sum(counts.skipped.values()):,}"), ("Links", f"{status.link_count(database, crawl.id):,}")]
+        size = [("Nodes", f"{sum(counts.skipped.values()):,}"), ("Links", f"{counts.links:,}")]
         return table([("Graph", f"{crawl.name} ({crawl.spider})"), ("Ingested", moment(crawl.updated_at)), *size])
     facts = [
         ("Crawl", f"{crawl.name} ({crawl.spider})"),
@@ -53,7 +53,7 @@ def describe(database: Database, crawl: Crawl) -> str:
         ("Scope", _some([*crawl.domains, *crawl.adopted]) if crawl.domains else "the open web"),
         ("Active", f"{moment(crawl.created_at)} to {moment(crawl.updated_at)}"),
         ("Fetched", f"{count(counts.pages, 'page')}, {counts.errors:,} with errors"),
-        ("Links", f"{status.link_count(database, crawl.id):,}"),
+        ("Links", f"{counts.links:,}"),
         ("Pending", count(counts.pending, "URL")),
     ]
     if crawl.spider == ARCHIVES:

@@ -65,21 +65,30 @@ def key(url: str) -> int:
 
 def read_clues(page: Page, document: Document, relevance: float) -> dict[str, Clue]:
     """Return a clue for each link that may be followed, by its target. Of several to one target, the first counts."""
-    text, spans = _layout(document)
+    contexts = document.study(link_contexts)
     links = [link for link in page.links if not link.skip]
     keys = [*[0] * NEIGHBOURS, *(key(link.target) for link in links), *[0] * NEIGHBOURS]
     title, clues = " ".join(words(page.title or "")[:ANCHOR_WORDS]), {}
     for place, link in enumerate(links):
-        start, end, heading = spans.get(link.target) or (0, len(text), "")
-        before = words(text[max(start - _SPAN, 0) : start])[-REACH:]
-        after = words(text[end : end + _SPAN])[:REACH]
+        before, after, heading = contexts.get(link.target) or ("", "", "")
         anchor = " ".join(words(link.anchor)[:ANCHOR_WORDS])
         around = keys[place : place + 2 * NEIGHBOURS + 1]
         del around[NEIGHBOURS]
-        clues[link.target] = Clue(
-            page.url, relevance, anchor, " ".join(before), " ".join(after), heading, place, len(links), title, around
-        )
+        clues[link.target] = Clue(page.url, relevance, anchor, before, after, heading, place, len(links), title, around)
     return clues
+
+
+def link_contexts(document: Document) -> dict[str, tuple[str, str, str]]:
+    """Return for each target of an A element the words before it, the words after it, and the heading above it."""
+    text, spans = _layout(document)
+    return {
+        target: (
+            " ".join(words(text[max(start - _SPAN, 0) : start])[-REACH:]),
+            " ".join(words(text[end : end + _SPAN])[:REACH]),
+            heading,
+        )
+        for target, (start, end, heading) in spans.items()
+    }
 
 
 def _layout(document: Document) -> tuple[str, dict[str, tuple[int, int, str]]]:

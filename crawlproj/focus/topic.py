@@ -12,6 +12,8 @@ import numpy as np
 from crawlproj.focus.clues import Example
 from crawlproj.focus.vectors import DIMENSIONS, SLOTS, Floats, Slots, embed, embed_words, unit, wording
 from crawlproj.focus.words import words
+from crawlproj.parsing.html import Document
+from crawlproj.parsing.maintext import main_text
 
 OPENING, GLIMPSES, GLIMPSE = 1_800, 3, 250  # of a long text, so many characters are read: its start, and a sample
 HALFWAY, STEEPNESS = 0.82, 7  # a page this close to the topic, where an example is 1, has relevance 0.5
@@ -21,13 +23,15 @@ TYPICAL_OF_DESCRIPTION, TYPICAL_OF_EXAMPLE = (0.10, 0.36), (0.20, 0.50)
 
 
 @dataclass(frozen=True)
-class _Profile:
+class Profile:
+    """A text's wording and meaning, whatever the topic."""
+
     slots: Slots
     weights: Floats
     meaning: Floats
 
     @classmethod
-    def of(cls, text: str) -> "_Profile":
+    def of(cls, text: str) -> "Profile":
         found = words(_sample(text))
         return cls(*wording(found), embed_words(found))
 
@@ -35,13 +39,16 @@ class _Profile:
         return float(terms[self.slots] @ self.weights), float(meaning @ self.meaning)
 
 
+def page_profile(document: Document) -> Profile:
+    return Profile.of(f"{document.title or ''} {document.study(main_text)}")
+
+
 class Topic:
     def __init__(self, description: str = "", examples: Sequence[Example] = (), negatives: Sequence[Example] = ()):
         self.description, self.examples = description, list(dict.fromkeys(examples))
-        self._described = _Profile.of(description)
+        self._described = Profile.of(description)
         good, bad = (
-            [_Profile.of(f"{example.title} {example.text}") for example in group]
-            for group in (self.examples, negatives)
+            [Profile.of(f"{example.title} {example.text}") for example in group] for group in (self.examples, negatives)
         )
         self.described_terms, self.described_meaning = _total([self._described])
         terms, meaning = _total(good)
@@ -56,8 +63,10 @@ class Topic:
             self._typical = np.maximum(np.mean(apart, 0), self._typical / 2)
 
     def relevance(self, title: str | None, text: str) -> float:
+        return self.fit(Profile.of(f"{title or ''} {text}"))
+
+    def fit(self, profile: Profile) -> float:
         """Return from 0 to 1 how well a page fits. It must be near the topic both in wording and in meaning."""
-        profile = _Profile.of(f"{title or ''} {text}")
         likeness = profile.likeness(self.terms, self.meaning)
         worded, meant = likeness / self._typical
         closeness = min(0.1 + 0.9 * max(worded, 0.0), 2.0) ** 0.45 * min(max(meant, 0.0), 1.3) ** 0.55
@@ -72,7 +81,7 @@ class Topic:
         return unit(unit(terms) + 0.4 * self.described_terms), unit(unit(meaning) + 0.5 * self.described_meaning)
 
 
-def _total(profiles: Sequence[_Profile]) -> tuple[Floats, Floats]:
+def _total(profiles: Sequence[Profile]) -> tuple[Floats, Floats]:
     terms, meaning = np.zeros(SLOTS, np.float32), np.zeros(DIMENSIONS, np.float32)
     for profile in profiles:
         terms[profile.slots] += profile.weights

@@ -25,9 +25,12 @@ TENURE = 60.0  # seconds after which a site makes room for those that wait
 
 
 class Site:
-    def __init__(self, frontier: "Frontier", site_id: int, origin: str, failures: int, set_aside: str | None) -> None:
+    def __init__(
+        self, frontier: "Frontier", site_id: int, origin: str, failures: int, set_aside: str | None, has_robots: bool
+    ) -> None:
         self.id, self.origin, self.host = site_id, origin, host_of(origin)
         self.window = Window()
+        self.has_robots = has_robots  # the record may hold a copy of its robots.txt
         self.set_aside = set_aside  # why; it stays so until the site answers again
         self._frontier, self._downloader = frontier, frontier.downloader
         self._failures = failures

@@ -28,7 +28,7 @@ class Summary:
 
 def close_run(database: Database, crawl_id: int, name: str, reason: str, days: float) -> Summary:
     """Record the run's end, and describe it. `reason` is Scrapy's."""
-    counts = status.counts(database, crawl_id)
+    counts, this_run = status.counts(database, crawl_id), status.fetched_in_run(database, crawl_id)
     if not counts.pending and reason != FAILED:
         ending = COMPLETE
         remeasure(database, crawl_id)
@@ -43,10 +43,10 @@ def close_run(database: Database, crawl_id: int, name: str, reason: str, days: f
     end_run(database, crawl_id, ending)
 
     lines = [f"The crawl {name} is complete." if ending == COMPLETE else f"The crawl {name} stopped: {ending}."]
-    if ending == COMPLETE and not counts.this_run and (due := next_due(database, crawl_id, days)):
+    if ending == COMPLETE and not this_run and (due := next_due(database, crawl_id, days)):
         lines.append(f"Nothing was due. The next page is due on {moment(due)}; -s REVISIT_DAYS=0 asks for all now.")
     lines.append(
-        f"{count(counts.this_run, 'page')} fetched in this run, {counts.pages:,} in all, "
+        f"{count(this_run, 'page')} fetched in this run, {counts.pages:,} in all, "
         f"{counts.errors:,} with errors; {count(counts.pending, 'URL')} pending, "
         f"{sum(counts.skipped.values()):,} skipped."
     )

@@ -14,7 +14,7 @@ from crawlproj.frontier.requests import RequestShelf, identity
 from crawlproj.items import ORPHAN_DEPTH, Link, Page, Skip, Target
 from crawlproj.middlewares.rule import Rule, hooks
 from crawlproj.parsing.html import Document
-from crawlproj.parsing.pages import REDIRECTS, PageReader, by_name, content_type_of
+from crawlproj.parsing.pages import REDIRECTS, PageReader, by_name
 from crawlproj.parsing.pool import ParserPool
 from crawlproj.parsing.robots import robot_name
 from crawlproj.parsing.urls import normalise
@@ -43,7 +43,7 @@ class Visits:
         self._graph_spider = spider if isinstance(spider, GraphSpider) else None
         embedded = bool(self._graph_spider and self._graph_spider.embedded)
         self._reader = PageReader(robot_name(settings["USER_AGENT"]), settings.getint("LINK_LIMIT"), embedded)
-        self.parsers = ParserPool(self._reader)
+        self.parsers = ParserPool(self._reader, self._graph_spider.studies() if self._graph_spider else ())
         self._parsing = asyncio.Semaphore(PARSED_AT_ONCE)
         self._backlogs: dict[int, dict[asyncio.Event, int]] = {}  # by site, the size of each page that waits
         self._shelf = RequestShelf(spider)
@@ -93,15 +93,13 @@ class Visits:
             # A body is far smaller than the offers that it gives rise to, so it is the body that waits.
             async with self._parsing:
                 await self._frontier.room_in_batch()
-                page = await self.parsers.read(url, response.status, headers, response.body)
+                page, document = await self.parsers.read(url, response.status, headers, response.body)
         finally:
             self.unparsed -= 1
             parsed_event.set()
             del backlog[parsed_event]
             if not backlog:
                 del self._backlogs[visit.target.site_id]
-        parsed = page.digest is not None
-        document = Document(url, response.body, content_type_of(headers).decode("latin-1")) if parsed else None
         return self._reviewed(visit, page, document)
 
     async def caught_up(self, site_id: int) -> None:

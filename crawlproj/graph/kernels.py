@@ -10,11 +10,13 @@ from typing import Any, TypeVar, cast
 
 import numba
 
+from crawlproj.processes import CORES
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-THREADS = min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+THREADS = min(8, CORES)
 
 
 def kernel(function: Function) -> Function:

@@ -69,7 +69,9 @@ class RobotsTxtMiddleware(Rule):
 
     async def _recall(self, copy: Copy, site_id: int, origin: str) -> None:
         """Take up the stored copy. One from an earlier run serves only if the file cannot be read now."""
-        if stored := await self.frontier.ledger.call(stored_robots, site_id):
+        if (site := self.frontier.sites.get(site_id)) and not site.has_robots:
+            site.has_robots = True  # it soon will
+        elif stored := await self.frontier.ledger.call(stored_robots, site_id):
             copy.robots, copy.read_at = Robots(bytes(stored.body), self._agent), stored.fetched_at.timestamp()
             copy.due_at = copy.read_at + self._refresh if copy.read_at >= self._opened_at else 0.0
             self.frontier.downloader.gate.set_crawl_delay(host_of(origin), origin, stored.crawl_delay)

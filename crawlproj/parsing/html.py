@@ -1,8 +1,9 @@
 """A parsed HTML document: its title, text, meta tags and links."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from typing import Any, TypeVar, cast
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 from w3lib.encoding import html_encoding, html_to_unicode
@@ -23,6 +24,9 @@ _RARE_TAG = re.compile(r"<(?i:area|base|i?frame)", re.ASCII)
 _REFRESH = re.compile(r"""\s*[\d.]+[\s;,]+(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""", re.I | re.S)
 _CANDIDATE = re.compile(r"([^\s,](?:,*+[^\s,])*+)(?:,|[^,]*)")  # one image of a srcset, then its size
 
+T = TypeVar("T")
+Study = Callable[["Document"], T]
+
 
 class TooDeepError(ValueError):
     def __init__(self) -> None:
@@ -34,6 +38,13 @@ class Document:
 
     def __init__(self, url: str, body: bytes, content_type: str | None = None) -> None:
         self.url, self._body, self._content_type = url, body, content_type
+        self.findings: dict[Study[Any], Any] = {}
+
+    def study(self, study: Study[T]) -> T:
+        """Return `study(self)`, which is worked out once: perhaps already, by the process that parsed the page."""
+        if study not in self.findings:
+            self.findings[study] = study(self)
+        return cast(T, self.findings[study])
 
     @cached_property
     def encoding(self) -> str:

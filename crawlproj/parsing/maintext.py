@@ -34,13 +34,13 @@ class _Choice(NamedTuple):
 
 def main_text(document: Document) -> str:
     """Return the main text, a paragraph a line. That of a page with little but links includes them."""
-    choice = _select(document)
+    choice = document.study(_select)
     return _join(choice.running if choice.prose >= LITTLE else choice.everything)
 
 
 def running_text(document: Document) -> str:
     """Return the main text without lists of links, even if they are all that there is."""
-    return _join(_select(document).running)
+    return _join(document.study(_select).running)
 
 
 def picture_text(document: Document) -> str:

@@ -1,21 +1,24 @@
 """Parse pages in worker processes, from an event loop."""
 
 import asyncio
-import os
 import pickle
 from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 from crawlproj.errors import UserError
 from crawlproj.items import Page
-from crawlproj.parsing.pages import Headers, PageReader
-from crawlproj.parsing.worker import READY, framed, unpacked
-from crawlproj.processes import python_module
+from crawlproj.parsing.html import Document, Study
+from crawlproj.parsing.limits import OVER_LIMITS, parser_environment
+from crawlproj.parsing.pages import Headers, PageReader, content_type_of
+from crawlproj.parsing.worker import READY, Packed, framed, unpacked
+from crawlproj.processes import CORES, python_module
 
 BACKLOG = 8  # pages waiting for each worker, at which another is started
 MOST_WORKERS = 4  # the event loop cannot keep more busy
-# Otherwise glibc returns each page's tree to the system, and the next page pays to have it back.
-KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**26), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
+
+Result = tuple[Packed, dict[int, Any]]
 
 
 class DiedError(Exception):
@@ -25,13 +28,13 @@ class DiedError(Exception):
 
 
 class Worker:
-    def __init__(self) -> None:
-        self.waiting: deque[asyncio.Future[Page]] = deque()
-        self._unsent: list[bytes] = []
+    def __init__(self, setup: bytes) -> None:
+        self.waiting: deque[asyncio.Future[Result]] = deque()
+        self._unsent = [setup]
         self._input: asyncio.StreamWriter | None = None
         self.task = asyncio.create_task(self._run())
 
-    def submit(self, job: bytes) -> asyncio.Future[Page]:
+    def submit(self, job: bytes) -> asyncio.Future[Result]:
         self.waiting.append(future := asyncio.get_running_loop().create_future())
         if self._input is None:
             self._unsent.append(job)
@@ -47,7 +50,7 @@ class Worker:
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
                 limit=2**22,
-                env=KEEP_MEMORY | dict(os.environ),
+                env=parser_environment(),
             )
             assert process.stdin and process.stdout
             self._input = process.stdin
@@ -57,9 +60,9 @@ class Worker:
                 started = await process.stdout.readexactly(len(READY)) == READY
                 while True:
                     length = int.from_bytes(await process.stdout.readexactly(8))
-                    page = unpacked(*pickle.loads(await process.stdout.readexactly(length)))
+                    result = pickle.loads(await process.stdout.readexactly(length))
                     if not (future := self.waiting.popleft()).done():
-                        future.set_result(page)
+                        future.set_result(result)
         finally:
             if process:
                 with suppress(ProcessLookupError):
@@ -71,24 +74,32 @@ class Worker:
 
 
 class ParserPool:
-    def __init__(self, reader: PageReader) -> None:
-        self._reader = reader
+    def __init__(self, reader: PageReader, studies: Sequence[Study[Any]] = ()) -> None:
+        """The workers also make the studies of each document, so these must be of importable modules."""
+        self._studies, self._setup = studies, framed((reader, studies))
         self._workers: list[Worker] = []
-        self._most = min(max((os.cpu_count() or 1) - 1, 1), MOST_WORKERS)
+        self._most = min(max(CORES - 1, 1), MOST_WORKERS)
 
     def start(self) -> None:
-        self._workers.append(Worker())
+        self._workers.append(Worker(self._setup))
 
-    async def read(self, url: str, status: int, headers: Headers, body: bytes) -> Page:
-        job, deaths = framed((self._reader, url, status, headers, body)), 0
+    async def read(self, url: str, status: int, headers: Headers, body: bytes) -> tuple[Page, Document | None]:
+        """As `PageReader.read`. The document holds the findings, and is parsed again only if more is asked of it."""
+        job, deaths = framed((url, status, headers, body)), 0
         while deaths < 2:  # the first may have been somebody else's doing
             try:
-                return await self._least_busy().submit(job)
+                packed, findings = await self._least_busy().submit(job)
             except DiedError as death:
                 deaths += death.culprit
                 if deaths == 2 and not death.started:
                     raise UserError("The process that parses pages does not start: see its error above.") from None
-        return Page(url, status, size=len(body), error="it could not be parsed within the limits of time and memory")
+            else:
+                if (page := unpacked(*packed)).digest is None:
+                    return page, None
+                document = Document(url, body, content_type_of(headers).decode("latin-1"))
+                document.findings = {self._studies[place]: finding for place, finding in findings.items()}
+                return page, document
+        return Page(url, status, size=len(body), error=OVER_LIMITS), None
 
     async def close(self) -> None:
         for worker in self._workers:
@@ -99,5 +110,5 @@ class ParserPool:
         self._workers = [worker for worker in self._workers if not worker.task.done()]
         worker = min(self._workers, key=lambda worker: len(worker.waiting), default=None)
         if worker is None or (len(worker.waiting) >= BACKLOG and len(self._workers) < self._most):
-            self._workers.append(worker := Worker())
+            self._workers.append(worker := Worker(self._setup))
         return worker

@@ -1,3 +1,4 @@
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from scrapy.crawler import Crawler
@@ -8,8 +9,7 @@ from crawlproj.focus.method import Method
 from crawlproj.focus.words import words
 from crawlproj.formats.examples import read_examples
 from crawlproj.items import Page
-from crawlproj.parsing.html import Document
-from crawlproj.parsing.maintext import main_text
+from crawlproj.parsing.html import Document, Study
 from crawlproj.spiders.focused import FocusedSpider
 from crawlproj.store.crawls import find_crawl
 from crawlproj.store.database import Database
@@ -17,6 +17,7 @@ from crawlproj.store.encoding import storable
 from crawlproj.store.learning import stored_topic
 
 if TYPE_CHECKING:
+    from crawlproj.focus.topic import Profile
     from crawlproj.frontier.frontier import Frontier
 
 NO_TOPIC = 'A focused crawl needs a topic: add -a topic="a few words", -a examples=FOLDER, or both.'
@@ -64,12 +65,21 @@ class BestFirstSpider(FocusedSpider):
     def make_method(self, name: str) -> Method:
         return find_method(name)(self.topic)
 
+    def studies(self) -> list[Study[Any]]:
+        return [*super().studies(), self._profile]
+
     def score(self, page: Page, document: Document) -> float:
-        page.relevance = self.topic.relevance(page.title, main_text(document) if page.text is None else page.text)
+        page.relevance = self.topic.fit(document.study(self._profile))
         return page.relevance
 
     def defining_arguments(self) -> dict[str, Any]:
         return {"topic": self.description or None, "method": self.method}
+
+    @cached_property
+    def _profile(self) -> Study["Profile"]:
+        from crawlproj.focus.topic import page_profile
+
+        return page_profile
 
     def _carry_on(self, database: Database) -> None:
         """Take from the crawl's earlier runs whatever this one leaves out."""

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from crawlproj.focus.clues import Sight, read_clues
+from crawlproj.focus.clues import Sight, link_contexts, read_clues
 from crawlproj.frontier.guide import Guide
 from crawlproj.items import Page
-from crawlproj.parsing.html import Document
+from crawlproj.parsing.html import Document, Study
 from crawlproj.spiders.graph import GraphSpider
 
 if TYPE_CHECKING:
@@ -48,6 +48,9 @@ class FocusedSpider(GraphSpider):
     def further_measures(self, crawls: Mapping[str, list[Page]]) -> Mapping[str, Mapping[str, float]]:
         """Given the pages that each method of a comparison fetched, return further columns: by heading, by method."""
         return {}
+
+    def studies(self) -> list[Study[Any]]:
+        return [*super().studies(), link_contexts]
 
     def examine(self, page: Page, document: Document) -> None:
         score = self.score(page, document)

@@ -15,7 +15,7 @@ from crawlproj.errors import UserError
 from crawlproj.formats.seeds import read_domains, read_urls
 from crawlproj.frontier.definition import Definition
 from crawlproj.items import Link, Page, Target
-from crawlproj.parsing.html import Document
+from crawlproj.parsing.html import Document, Study
 from crawlproj.parsing.maintext import main_text
 
 if TYPE_CHECKING:
@@ -52,6 +52,10 @@ class GraphSpider(Spider):
     def examine(self, page: Page, document: Document) -> None:
         """Look at an HTML page before it is stored and its links are ranked."""
 
+    def studies(self) -> list[Study[Any]]:
+        """Return what will be asked of each document through `document.study`, for the parser processes to do."""
+        return [main_text] if self._keeps_text else []
+
     def collector(self, target: Target) -> "Collector | None":
         """Return what decides whether this URL's body is kept as a file."""
         return None
@@ -73,7 +77,7 @@ class GraphSpider(Spider):
         page, document = await self.read_page(request)
         if document:
             if self._keeps_text:
-                page.text = main_text(document)
+                page.text = document.study(main_text)
             self.examine(page, document)
         return page
 

@@ -11,7 +11,7 @@ from crawlproj.errors import UserError
 from crawlproj.focus.method import BreadthFirst, Method
 from crawlproj.formats.wordlists import read_words
 from crawlproj.items import Page
-from crawlproj.parsing.html import Document
+from crawlproj.parsing.html import Document, Study
 from crawlproj.reading.audience import page_kid_relatedness
 from crawlproj.reading.verdicts import HIGHEST_GRADE, LEAST_KEPT, Verdict, readability
 from crawlproj.spiders.focused import FocusedSpider
@@ -19,7 +19,6 @@ from crawlproj.store.crawls import find_crawl
 from crawlproj.store.database import Database
 
 if TYPE_CHECKING:
-    from crawlproj.frontier.frontier import Frontier
     from crawlproj.reading.judge import ReadingJudge
 
 logger = logging.getLogger(__name__)
@@ -64,9 +63,6 @@ class KidsSpider(FocusedSpider):
                     spider.max_grade = earlier.arguments.get("max_grade", USUAL_GRADE)
         return spider
 
-    async def prepare(self, frontier: "Frontier") -> None:
-        self._judge.rate("Word lists are loaded now, and not while the first page waits. " * 2)
-
     def make_method(self, name: str) -> Method:
         from crawlproj.focus.topic import Topic
         from crawlproj.reading.links import AUDIENCE, ReadableLinks
@@ -79,8 +75,11 @@ class KidsSpider(FocusedSpider):
             page.verdict = Verdict.UNRATED.value  # such as a PDF, or a page that could not be parsed
         return page
 
+    def studies(self) -> list[Study[Any]]:
+        return [*super().studies(), self._judge.judge]
+
     def score(self, page: Page, document: Document) -> float:
-        judgement = self._judge.judge(document)
+        judgement = document.study(self._judge.judge)
         page.verdict, page.grade = judgement.verdict.value, judgement.grade
         page.text = judgement.text
         if judgement.scores:

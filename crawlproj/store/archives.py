@@ -13,7 +13,6 @@ from crawlproj.store.database import Database
 from crawlproj.store.depths import measure_from
 from crawlproj.store.encoding import ARCHIVES, row_id
 from crawlproj.store.runs import end_run
-from crawlproj.store.status import link_count
 
 INGESTED = "ingested"
 ROWS_AT_ONCE = 1_000
@@ -123,12 +122,6 @@ def end_ingest(database: Database, crawl_id: int) -> None:
         ids = [row_id(crawl_id, seed) for seed in seeds] or [row.id for row in database.rows(_FIRST_PAGE, [crawl_id])]
         measure_from(database, crawl_id, ids)
         end_run(database, crawl_id, INGESTED)
-
-
-def holdings(database: Database, crawl_id: int) -> tuple[int, int]:
-    """Return the numbers of pages and links."""
-    pages = database.value("select count(*) from store.pages where crawl_id = %s", [crawl_id])
-    return pages, link_count(database, crawl_id)
 
 
 def capture_span(database: Database, crawl_id: int) -> tuple[datetime, datetime] | None:

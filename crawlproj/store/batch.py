@@ -12,7 +12,7 @@ from crawlproj.store.changes import Changes, Rank, as_json, lock_writes
 from crawlproj.store.database import Database
 from crawlproj.store.encoding import storable
 from crawlproj.store.learning import record_learning
-from crawlproj.store.pages import page_row, record_pages, record_revisits
+from crawlproj.store.pages import forget_pages, page_row, record_pages, record_revisits
 
 Row = dict[str, Any]
 PENDING, FETCHED = Skip("pending"), Skip("fetched")
@@ -110,9 +110,7 @@ _PRIORITIES = """
     where u.id = n.id and u.outcome || '' = 'pending' and u.depth > 0 and u.priority <> n.priority"""
 
 # A redirect that only wanted a cookie was never the page's true state, so it leaves no history.
-_FORGET_REDIRECTS = """
-    with gone as (delete from store.pages where id = any(%(ids)s::bigint[]) and status between 300 and 399 returning id)
-    delete from store.links where id in (select id from gone)"""
+_ONLY_REDIRECTED = "id = any(%(ids)s::bigint[]) and status between 300 and 399"
 _AGAIN = """
     update store.urls u set outcome = 'pending', request = n.request
     from json_to_recordset(%(rows)s) n (id bigint, request jsonb) where u.id = n.id and u.outcome = 'fetched'"""
@@ -143,6 +141,9 @@ _NOW_IN_SCOPE = """
     update store.urls u set outcome = 'pending' where u.crawl_id = %(crawl)s and u.outcome = 'scope'
         and exists (select from unnest(%(domains)s::text[]) domain where strpos(u.url, domain) > 0)"""
 _ALIVE = "update store.crawls set updated_at = now() where id = %(crawl)s and updated_at < now() - interval '1 s'"
+_PACE = """
+    insert into store.paces as p values (%(crawl)s, now(), %(pages)s)
+    on conflict (crawl_id) do update set counted_at = now(), pages = p.pages * store.faded(p.counted_at) + %(pages)s"""
 _SEEDS = """
     update store.crawls set revision = revision + 1,
         seeds = seeds || array(select unnest(%(seeds)s::text[]) except select unnest(seeds))
@@ -187,7 +188,7 @@ def commit(database: Database, crawl_id: int, batch: Batch) -> dict[int, Rank]:
         if batch.offers:
             changes.run(_OFFER, given(list(batch.offers.values())), lowered="u.xmax <> 0")
         if batch.again:
-            database.run(_FORGET_REDIRECTS, given(ids=list(batch.again)))
+            forget_pages(database, crawl_id, _ONLY_REDIRECTED, ids=list(batch.again))
             changes.run(_AGAIN, given(list(batch.again.values())))
         if batch.robots and (changed := database.rows(_ROBOTS, given(list(batch.robots.values())))):
             changes.run(_ROBOTS_CHANGED, given(sites=[row.id for row in changed]))
@@ -208,5 +209,7 @@ def commit(database: Database, crawl_id: int, batch: Batch) -> dict[int, Rank]:
                 database.run(statement, given(list(rows.values())))
         if batch.pauses:
             database.run(_PAUSES, given(batch.pauses))
+        if fetched := len(batch.pages) + len(batch.revisits):
+            database.run(_PACE, given(pages=fetched))
         database.run(_ALIVE, given())
     return stirred

@@ -14,7 +14,7 @@ import orjson
 from crawlproj.store.changes import as_json
 from crawlproj.store.database import Database
 from crawlproj.store.encoding import NOT_ARCHIVED
-from crawlproj.store.pages import record_pages, record_revisits
+from crawlproj.store.pages import forget_pages, record_pages, record_revisits
 
 PAGES_AT_ONCE = 500
 
@@ -79,8 +79,6 @@ _START_AGAIN = """
     select distinct id from store.captures c join store.pages p using (id)
     where c.crawl_id = %(crawl)s and not c.applied and c.captured_at <= p.fetched_at;
     analyze outdated;
-    delete from store.pages where id in (table outdated);
-    delete from store.links where id in (table outdated);
     delete from store.texts where id in (table outdated);
     delete from store.page_changes where crawl_id = %(crawl)s and id in (table outdated);
     delete from store.link_changes where crawl_id = %(crawl)s and source in (table outdated);
@@ -145,6 +143,7 @@ def write_history(database: Database, crawl_id: int, begin: Callable[[], Callabl
     database.run("analyze store.captures (id, crawl_id, applied), store.pages (id), store.links (id)")
     with database.transaction():
         database.run(_START_AGAIN, {"crawl": crawl_id})
+        forget_pages(database, crawl_id, "id in (table outdated)")
         while taken := database.rows(_NEXT, {"crawl": crawl_id, "from": last}):
             by_page = [list(group) for _, group in groupby(taken, lambda row: row.id)]
             unstored = {row.id for row in taken if not row.stored}

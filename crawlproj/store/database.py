@@ -32,7 +32,7 @@ class Database:
     def __init__(self, url: str | None = None) -> None:
         url = url or os.environ.get("CRAWLPROJ_DATABASE_URL")
         self.cluster = None if url else Cluster(default_home())
-        self.url = url or Cluster(default_home()).url
+        self.url = self.cluster.url if self.cluster else str(url)
         self.connection = self._connect()
         try:
             self._check_server()

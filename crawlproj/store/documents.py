@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from crawlproj.errors import UserError
+from crawlproj.processes import CORES
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import LOCK_SPACE, Database
 from crawlproj.store.encoding import ASSET, TAG_BITS, TAG_NUMBERS
@@ -66,31 +67,44 @@ _PREPARE = f"""
     ) s join files using (id) join store.pages p on p.id = s.source
     order by s.id, allowed desc, coalesce(p.robots, '') ~ 'noimageclick' desc, s.alt is null, s.source;
     analyze anchors, showings"""
+# Turning text into words is most of the work. Parallel workers share it, but they cannot read a temporary table.
 _BUILD = rf"""
-    create table search.{{draft}} as
+    create unlogged table search.{{draft}} with (parallel_workers = {CORES}) as
+    select (row_number() over (order by k.place))::integer - 1 as place, k.id, k.weight, s.source, s.alt,
+        coalesce(s.no_click, false) or coalesce(p.robots, '') ~ 'noimageclick' as no_click,
+        p.grade, p.relevance, p.verdict, left(p.mime, 200) as mime, p.file, a.anchors,
+        left(coalesce(p.title, s.alt), 1000) as title, left(u.url, 1000) as url
+    from ranked k join store.urls u using (id) left join store.pages p using (id)
+    left join anchors a using (id) left join showings s using (id)
+    where {servable("p")} and (p.status is not null or p.id is null) and coalesce(s.allowed, true);
+
+    set local max_parallel_workers_per_gather = {CORES};
+    set local parallel_setup_cost = 0;
+    set local parallel_tuple_cost = 0;
+    set local enable_hashjoin = off;
+    set local enable_mergejoin = off;
+    create temporary table worded on commit drop as
     select place, id, array[place / {BLOCK}] as block, weight, source, alt, no_click, grade, relevance,
         array_remove(array[
             'type ' || mime, 'type ' || split_part(mime, '/', 1), 'verdict ' || verdict,
-            'grade ' || ceil((case when grade < 0 then 0 else grade end) * {GRADE_STEPS})::integer,
-            'relevance ' || floor(relevance * {RELEVANCE_STEPS})::integer, case when file is not null then 'file' end
-        ], null) || array(
-            select 'host ' || array_to_string(labels[first:], '.') from generate_subscripts(labels, 1) first
-        ) as tags,
-        title, title || setweight(search.vector(anchors), 'B') || setweight(search.vector(path), 'C')
-            || search.vector(left((select text from store.texts t where t.id = d.id), {MOST_TEXT})) as words
-    from (
-        select (row_number() over (order by k.place))::integer - 1 as place, k.id, k.weight, s.source, s.alt,
-            coalesce(s.no_click, false) or coalesce(p.robots, '') ~ 'noimageclick' as no_click,
-            p.grade, p.relevance, p.verdict, left(p.mime, 200) as mime, p.file, a.anchors,
-            setweight(search.vector(left(coalesce(p.title, s.alt), 1000)), 'A') as title,
-            string_to_array(lower(left(split_part(split_part(split_part(u.url, '://', 2), '/', 1), ':', 1), 253)), '.')
-                as labels,
-            regexp_replace(left(u.url, 1000), '^\w+://[^/]*|\.\w+$|%%..', ' ', 'g') as path
-        from ranked k join store.urls u using (id) left join store.pages p using (id)
-        left join anchors a using (id) left join showings s using (id)
-        where {servable("p")} and (p.status is not null or p.id is null) and coalesce(s.allowed, true)
-        order by k.place
-    ) d order by place;
+            'grade ' || ceil((case when grade < 0 then 0 else grade end) * {GRADE_STEPS})::integer::text,
+            'relevance ' || floor(relevance * {RELEVANCE_STEPS})::integer::text,
+            case when file is not null then 'file' end
+        ], null) as tags,
+        string_to_array(lower(left(split_part(split_part(split_part(url, '://', 2), '/', 1), ':', 1), 253)), '.')
+            as labels,
+        setweight(search.vector(title), 'A') as title,
+        setweight(search.vector(title), 'A') || setweight(search.vector(anchors), 'B')
+            || setweight(search.vector(regexp_replace(url, '^\w+://[^/]*|\.\w+$|%%..', ' ', 'g')), 'C')
+            || search.vector(left(t.text, {MOST_TEXT})) as words
+    from search.{{draft}} left join store.texts t using (id);
+    drop table search.{{draft}};
+
+    create table search.{{draft}} as
+    select place, id, block, weight, source, alt, no_click, grade, relevance, tags || array(
+        select 'host ' || array_to_string(labels[first:], '.') from generate_subscripts(labels, 1) first
+    ) as tags, title, words
+    from worded order by place;
     alter table search.{{draft}} alter words set statistics 0, alter title set statistics 0;
     create index on search.{{draft}} using gin (block, tags, title, words);
     analyze search.{{draft}};

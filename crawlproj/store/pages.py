@@ -27,6 +27,19 @@ _PAGES = f"""
     insert into store.links (id, crawl_id, targets, marks, anchors)
     select id, %(crawl)s, targets, marks, anchors from new where targets <> '{{}}' on conflict do nothing"""
 
+_LESS_LINKS = """
+    update store.tallies set count = count - (select coalesce(sum(cardinality(marks)), 0) from unlinked)
+    where (crawl_id, subject) = (%(crawl)s, 'links') and exists (select from unlinked)"""
+_FORGET = """
+    with gone as (
+        delete from store.pages where {condition} returning id, store.page_kind(status, error) as kind
+    ), unlinked as (
+        delete from store.links where id in (select id from gone) returning marks
+    ), less_pages as (
+        update store.tallies t set count = t.count - g.count from (select kind, count(*) from gone group by 1) g
+        where (t.crawl_id, t.subject, t.kind) = (%(crawl)s, 'pages', g.kind)
+    )"""
+
 # A 304 leaves the page as it was. So does a failure that may pass, but for the error, unless there has
 # been no answer twice running.
 _REVISITS = f"""
@@ -54,8 +67,9 @@ _REVISITS = f"""
         insert into store.page_changes (id, changed_at, fetched_at, size, crawl_id, status, mime, title, error)
         select p.id, n.fetched_at, p.fetched_at, p.size, p.crawl_id, p.status, p.mime, p.title, p.error
         from new n join store.pages p on p.id = n.id where n.differs
-    ), emptied as (
-        delete from store.links where id in (select id from new where targets = '{{}}')
+    ), unlinked as (
+        delete from store.links where id in (select id from new where targets = '{{}}') returning marks
+    ), less_links as ({_LESS_LINKS}
     ), links as (
         insert into store.links as l (id, crawl_id, targets, marks, anchors)
         select id, %(crawl)s, targets, marks, anchors from new where targets <> '{{}}'
@@ -105,3 +119,8 @@ def record_pages(database: Database, crawl_id: int, rows: list[dict[str, Any]]) 
 def record_revisits(database: Database, crawl_id: int, rows: list[dict[str, Any]]) -> None:
     """Update stored pages from later visits, one for each page at most."""
     database.run(_REVISITS, {"crawl": crawl_id, "rows": as_json(rows)})
+
+
+def forget_pages(database: Database, crawl_id: int, condition: str, **parameters: Any) -> None:
+    """Delete the pages for which the SQL condition holds, with their links."""
+    database.run(_FORGET.format(condition=condition) + _LESS_LINKS, {"crawl": crawl_id, **parameters})

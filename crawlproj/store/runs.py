@@ -21,6 +21,7 @@ _BEGIN = """
     where crawl_id = %(crawl)s and (failures > 0 or set_aside is not null or resume_at > now() or worker is not null);
     delete from store.workers where crawl_id = %(crawl)s;
     delete from store.budgets where crawl_id = %(crawl)s;
+    delete from store.paces where crawl_id = %(crawl)s;
     delete from store.pauses where name in (select name from store.pauses where until < now() for update skip locked)"""
 
 # A URL that only unfollowed links led to has no depth yet.

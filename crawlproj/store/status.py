@@ -8,46 +8,36 @@ from crawlproj.store.database import Database
 
 SLOW_SECONDS = 1.0
 SHOWN = 10
+_RATE = """
+    select pages * store.faded(counted_at) / greatest(0.1, 60 * (1 - store.faded(started_at)))
+    from store.paces p join store.crawls c on c.id = p.crawl_id where c.id = %s"""
 
 
 @dataclass(frozen=True)
 class Counts:
     pages: int
-    this_run: int  # pages fetched since the last run began
     errors: int  # pages that failed, or answered with a status from 400 up
+    links: int
     pending: int
     skipped: dict[str, int]  # by reason, commonest first
-    rate: float  # pages a second, over the last minute of the last run
+    rate: float  # pages a second, in about the last minute
 
 
 def counts(database: Database, crawl_id: int) -> Counts:
-    query = "select outcome, count(*) from store.urls where crawl_id = %s group by 1 order by 2 desc, 1"
-    outcomes = dict(database.rows(query, [crawl_id]))
-    [(pages, this_run, errors, rate)] = database.rows(
-        """
-        with run as (
-            select started_at, updated_at, greatest(started_at, updated_at - interval '1 minute') as since
-            from store.crawls where id = %(crawl)s
-        )
-        select count(*) as pages, count(*) filter (where fetched_at >= (select started_at from run)) as this_run,
-            count(*) filter (where error is not null or status >= 400) as errors,
-            count(*) filter (where fetched_at >= (select since from run))
-                / (select greatest(0.1, extract(epoch from updated_at - since))::float from run) as rate
-        from store.pages where crawl_id = %(crawl)s""",
-        {"crawl": crawl_id},
-    )
-    outcomes.pop("fetched", None)
-    return Counts(pages, this_run, errors, outcomes.pop("pending", 0), outcomes, rate)
+    query = "select subject, kind, count from store.tallies where crawl_id = %s and count > 0 order by count desc, kind"
+    tallies: dict[str, dict[str, int]] = {"urls": {}, "pages": {}, "links": {}}
+    for subject, kind, count in database.rows(query, [crawl_id]):
+        tallies[subject][kind] = count
+    urls, pages, links = tallies.values()
+    urls.pop("fetched", None)
+    rate = database.value(_RATE, [crawl_id]) or 0.0
+    return Counts(sum(pages.values()), pages.get("error", 0), links.get("all", 0), urls.pop("pending", 0), urls, rate)
 
 
-def pending_count(database: Database, crawl_id: int) -> int:
-    return int(
-        database.value("select count(*) from store.urls where crawl_id = %s and outcome = 'pending'", [crawl_id])
-    )
-
-
-def link_count(database: Database, crawl_id: int) -> int:
-    return int(database.value("select sum(cardinality(marks)) from store.links where crawl_id = %s", [crawl_id]) or 0)
+def fetched_in_run(database: Database, crawl_id: int) -> int:
+    query = """select count(*) from store.pages
+        where crawl_id = %(crawl)s and fetched_at >= (select started_at from store.crawls where id = %(crawl)s)"""
+    return int(database.value(query, {"crawl": crawl_id}))
 
 
 def slow_sites(database: Database, crawl_id: int) -> list[Any]:

@@ -8,8 +8,11 @@ from crawlproj.parsing.urls import host_of
 from crawlproj.store.database import Database
 
 _WAITING = "crawl_id = %(crawl)s and waiting and id not in (select unnest(%(active)s::bigint[]))"
+SITE_COLUMNS = (
+    "id, origin, failures, set_aside, exists (select from store.robots r where r.id = sites.id) as has_robots"
+)
 _SITES = f"""
-    select id, origin, failures, set_aside from store.sites
+    select {SITE_COLUMNS} from store.sites
     where {_WAITING} and resume_at <= now() and (set_aside is null or %(probe)s)
     order by priority desc, depth, resume_at limit %(room)s"""
 _TARGETS = """

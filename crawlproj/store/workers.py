@@ -6,7 +6,7 @@ from typing import Any
 
 from crawlproj.store.changes import lock_writes
 from crawlproj.store.database import Database
-from crawlproj.store.windows import as_array
+from crawlproj.store.windows import SITE_COLUMNS, as_array
 
 SILENCE_SECONDS = 7.0  # after which a worker is taken for dead
 
@@ -30,11 +30,11 @@ _CLAIM = f"""
     ), claimed as (
         update store.sites set worker = %(worker)s
         where id in (select id from free limit greatest(0, (select sites from share))::integer)
-        returning id, origin, failures, set_aside
+        returning {SITE_COLUMNS}
     )
     select * from claimed
     union all
-    select id, origin, failures, set_aside from store.sites
+    select {SITE_COLUMNS} from store.sites
     where crawl_id = %(crawl)s and worker = %(worker)s and {_NOT_ACTIVE}"""
 _ANY_SITE = "select from store.sites where crawl_id = %(crawl)s"
 _WORK_ELSEWHERE = f"""

@@ -3,11 +3,7 @@
 Each item has the parser's limits of time and memory, and one that exceeds them costs only itself.
 """
 
-import gc
-import os
 import pickle
-import resource
-import signal
 import subprocess
 import sys
 from collections import deque
@@ -17,11 +13,10 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any, Generic, TypeVar
 
-from crawlproj.errors import UserError, one_line
+from crawlproj.errors import UserError
 from crawlproj.formats.archives.records import DamagedError
-from crawlproj.parsing.pool import KEEP_MEMORY
-from crawlproj.parsing.worker import MEMORY_LIMIT, SECONDS_LIMIT
-from crawlproj.processes import python_module
+from crawlproj.parsing.limits import OVER_LIMITS, become_parser, parser_environment, restart_clock, unparsable
+from crawlproj.processes import CORES, python_module
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -29,7 +24,6 @@ BATCH_BYTES, BATCH_ITEMS = 2**20, 500
 BATCHES_AHEAD = 8  # for each worker, so that none rests while the caller writes
 PIPE_BYTES = 2**18
 MOST_WORKERS = 8  # one reader cannot keep more busy
-OVER_LIMITS = "it could not be parsed within the limits of time and memory"
 
 
 class _Worker(Generic[T, R]):
@@ -67,7 +61,7 @@ class _Worker(Generic[T, R]):
             command,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=KEEP_MEMORY | dict(os.environ),
+            env=parser_environment(),
             process_group=0,
             pipesize=PIPE_BYTES,
         )
@@ -82,8 +76,7 @@ def in_parallel(
     function: Callable[[T], R], items: Iterable[T], size: Callable[[T], int]
 ) -> Generator[tuple[T, R | DamagedError], None, None]:
     """Yield each item with its result, or with what went wrong. Each process has its own copy of `function`."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    most, workers = min(cores, MOST_WORKERS), []
+    most, workers = min(CORES, MOST_WORKERS), []
     idle: SimpleQueue[_Worker[T, R]] = SimpleQueue()
 
     def apply(batch: list[T]) -> list[R | DamagedError]:
@@ -135,10 +128,7 @@ def _ask(process: subprocess.Popen[bytes], message: object) -> Any:
 
 
 def _serve() -> None:
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    with suppress(ValueError, OSError):  # macOS has no such limit
-        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_LIMIT, MEMORY_LIMIT))
-    gc.set_threshold(50_000)
+    become_parser()
     results: list[object] = []  # the first reply only says that the function has arrived
     with suppress(EOFError, pickle.UnpicklingError):
         function = pickle.load(sys.stdin.buffer)
@@ -149,13 +139,13 @@ def _serve() -> None:
 
 
 def _attempt(function: Callable[[T], R], item: T) -> R | DamagedError:
-    signal.setitimer(signal.ITIMER_PROF, SECONDS_LIMIT)  # its signal ends the process
+    restart_clock()
     try:
         return function(item)
     except DamagedError as error:
         return error
     except Exception as error:
-        return DamagedError(f"it could not be parsed ({one_line(error)})")
+        return DamagedError(unparsable(error))
 
 
 if __name__ == "__main__":

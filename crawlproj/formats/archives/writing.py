@@ -6,11 +6,12 @@ import os
 import re
 import threading
 import uuid
-import zlib
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+
+from isal import isal_zlib
 
 from crawlproj.errors import writing_to
 
@@ -31,7 +32,7 @@ def packed_record(kind: str, date: datetime, fields: Mapping[str, object], block
     first = {"WARC-Type": kind, "WARC-Record-ID": f"<{uuid.uuid4().urn}>"}
     first["WARC-Date"] = date.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
     header = field_lines({**first, **fields, "WARC-Block-Digest": digest_of(block), "Content-Length": len(block)})
-    return zlib.compress(b"WARC/1.1\r\n%b\r\n%b\r\n\r\n" % (header, block), 4, 31)
+    return isal_zlib.compress(b"WARC/1.1\r\n%b\r\n%b\r\n\r\n" % (header, block), 2, 31)
 
 
 class WarcFiles:

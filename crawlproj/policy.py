@@ -1,4 +1,4 @@
-"""A Scrapy add-on that applies PRESET, checks the settings, and leaves out the parts of Scrapy that ours replace."""
+"""A Scrapy add-on that settles and checks the settings, and leaves out the parts of Scrapy that ours replace."""
 
 import math
 import os
@@ -11,6 +11,7 @@ from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, default_settings
 from scrapy.utils.misc import load_object
 
 from crawlproj import settings as ours
+from crawlproj.carrying import carry_settings_over
 from crawlproj.errors import UserError
 from crawlproj.frontier.shortcut import only_our_components
 
@@ -47,6 +48,7 @@ class Policy:
     def update_settings(self, settings: BaseSettings) -> None:
         _apply_preset(settings)
         check_settings(settings)
+        carry_settings_over(settings, self._crawler.spider)
         for name in COMPONENTS:
             # A spider's own list would otherwise replace ours, and with it the rules and the database.
             for component, order in _DEFAULTS[name].items():

@@ -6,12 +6,13 @@ import uuid
 from contextlib import closing
 from pathlib import Path
 
+import psycopg2
 import pytest
 from hypothesis import settings
 
 from crawlproj.store.cluster import Cluster
 from crawlproj.store.database import Database
-from tests.product import Product, wait_until
+from tests.product import WRONG_TALLIES, Product, wait_until
 from tests.web import Web
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -71,6 +72,9 @@ def product(database_url, web, tmp_path):
     """The `crawlproj` command, with an empty database."""
     with Product(tmp_path, web, CRAWLPROJ_DATABASE_URL=database_url) as product:
         yield product
+    with closing(psycopg2.connect(database_url)) as connection, connection.cursor() as cursor:
+        cursor.execute(WRONG_TALLIES)  # whatever the test did
+        assert cursor.fetchall() == []
 
 
 @pytest.fixture

@@ -10,6 +10,16 @@ from dataclasses import dataclass
 from crawlproj.store.database import Database
 
 NO_DELAY = {"DOWNLOAD_DELAY": 0, "DELAY_FACTOR": 0}
+WRONG_TALLIES = """
+    select * from (
+        select crawl_id, 'urls', outcome, count(*) from store.urls group by 1, 3
+        union all
+        select crawl_id, 'pages', case when error is not null or status >= 400 then 'error' else 'sound' end, count(*)
+        from store.pages group by 1, 3
+        union all
+        select crawl_id, 'links', 'all', count(*) from store.links, unnest(targets) group by 1
+    ) plain (crawl_id, subject, kind, counted) full join store.tallies using (crawl_id, subject, kind)
+    where coalesce(counted, 0) <> coalesce(count, 0)"""
 
 
 def wait_until(condition, seconds=60):
@@ -58,6 +68,7 @@ class Product:
         self.folder, self.web, self._started = folder, web, []
         self.prefix = []  # what each command is run through
         inherited = {k: v for k, v in os.environ.items() if "proxy" not in k.lower() and "CRAWLPROJ" not in k}
+        environment.setdefault("CRAWLPROJ_HOME", folder / "home")
         self.environment = inherited | {name: str(value) for name, value in environment.items()}
 
     def __enter__(self):

@@ -16,7 +16,7 @@ LAYERS = [
     "store",
     "formats",
     "analysis api report search explanation demo",
-    "internals settings download frontier fleet middlewares pipelines spiders policy progress",
+    "internals settings download frontier fleet middlewares pipelines spiders carrying policy progress",
     "command running ingesting commands __main__",
 ]
 LAYER_OF = {name: number for number, names in enumerate(LAYERS) for name in names.split()}

@@ -2,6 +2,7 @@
 
 import time
 from email.utils import formatdate
+from itertools import pairwise
 
 import pytest
 from scrapy.http import Headers
@@ -37,6 +38,44 @@ def test_the_default_pause_is_a_second_and_holds_across_a_restart(product, web):
     assert site.paths == ["/", "/0"]
     assert min(pause for _, pause in web.pauses(site.address)) >= 2.5
     assert min(pause for _, pause in web.pauses(other.address)) >= 1
+
+
+def test_crawls_that_run_at_once_take_turns_at_a_server(product, web):
+    sites = [web.site(f"{name}.uni.test", leaves(12, wait=0.02), address="127.0.7.1") for name in "ab"]
+    for running in [product.start(site.url(), crawl=site.host, DOWNLOAD_DELAY=0.3) for site in sites]:
+        running.finish()
+    assert [len(site.paths) for site in sites] == [13, 13]
+    assert min(pause for _, pause in web.pauses("127.0.7.1")) >= 0.3
+    assert sum(first.site is not second.site for first, second in pairwise(web.log)) >= 4  # neither is starved
+
+
+def test_a_crawl_that_is_killed_leaves_its_server_to_the_others(product, web):
+    site = web.site(routes={"/": html("/slow"), "/slow": html(wait=30), "/other": html()})
+    first = product.start(site.url(), DOWNLOAD_DELAY=0.1)
+    wait_until(lambda: "/slow" in site.paths)
+    second = product.start(site.url("/other"), crawl="second", DOWNLOAD_DELAY=0.1)
+    wait_until(lambda: product.outcomes("second"))
+    time.sleep(0.5)
+    assert len(site.log) == 3
+    first.kill()
+    second.finish()
+    assert site.paths[-1] == "/other"
+
+
+def test_a_crawl_carries_on_as_politely_as_it_began_and_keeps_its_text(product, web):
+    site = web.site(routes={"/": html("/a", "/b", "/private", text="Home."), "*": html(text="A page.")})
+    options = {"CONTACT": "me@lab.test", "URL_DENY": "/private", "KEEP_TEXT": True, "DOWNLOAD_DELAY": 1.2}
+    product.crawl(site.url(), CLOSESPIDER_PAGECOUNT=2, **options)
+    web.log.clear()
+    assert "DOWNLOAD_DELAY=1.2" in product.crawl(None, REVISIT_DAYS=0, DOWNLOAD_DELAY=None).err
+    assert sorted(site.paths) == ["/", "/a", "/b"]
+    assert min(pause for _, pause in web.pauses(site.address)) >= 1.2
+    assert all("me@lab.test" in asked.headers["User-Agent"] for asked in site.log)
+    assert len(product.query("select * from texts")) == 3
+
+    product.crawl(None, REVISIT_DAYS=0, URL_DENY="", KEEP_TEXT=False)
+    assert "/private" in site.paths
+    assert product.query("select * from texts") == []
 
 
 def test_a_slow_response_earns_a_longer_pause(product, web):

@@ -65,6 +65,21 @@ def test_titles_count_most_then_anchors_through_redirects_then_text(database):
     assert find(database, "heron").results[2].snippet == [("Some ", False), ("herons", True), (" nest here.", False)]
 
 
+def test_chinese_and_japanese_words_are_found_within_their_sentences(database):
+    store(database, {
+        A: {"text": "我们在北京大学学习Python编程。"},
+        B: {"text": "北方的学生去南京上大学。"},
+        C: {"title": "東京のガイドブック"},
+        D: {"title": "カイト"},
+    })  # fmt: skip
+    assert urls(database, "北京") == urls(database, "python") == urls(database, "Python编程") == [A]
+    assert sorted(urls(database, "大学")) == [A, B]
+    assert urls(database, "大学 -北京") == [B]
+    assert urls(database, "ガイド") == urls(database, "ｶﾞｲﾄﾞ 東京") == [C]
+    marked = [piece for piece, is_match in find(database, "北京 python").results[0].snippet if is_match]
+    assert marked == ["北京", "Python"]
+
+
 def test_pagerank_decides_between_equal_matches(database):
     store(database, {A: {"title": "Herons"}, B: {"title": "Herons"}, C: {"links": {B: ""}}})
     assert urls(database, "herons") == [B, A]

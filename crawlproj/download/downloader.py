@@ -18,11 +18,13 @@ from twisted.internet.defer import Deferred
 from crawlproj.download.client import Client, UnconnectedError
 from crawlproj.download.fetch import Fetch, FetchError, LapsedError, RefusedError
 from crawlproj.download.gate import Gate, Pace
+from crawlproj.download.machine import machine_gate
 from crawlproj.download.resolver import Resolver
 from crawlproj.download.router import Router
 from crawlproj.errors import UserError
 from crawlproj.items import Skip
 from crawlproj.parsing.urls import normalise
+from crawlproj.policy import in_fleet
 
 LONGEST_RETRY_AFTER = 7 * 86400
 # The frontier makes retries, and a redirect is a page. Scrapy would also respell the URL.
@@ -34,9 +36,8 @@ class Downloader:
         settings = crawler.settings
         self.middleware = DownloaderMiddlewareManager.from_crawler(crawler)
         self.active: set[Request] = set()
-        self.gate = Gate(
-            Pace(*(settings.getfloat(name) for name in ("DOWNLOAD_DELAY", "DELAY_FACTOR", "DOWNLOAD_DELAY_JITTER")))
-        )
+        pace = Pace(*(settings.getfloat(name) for name in ("DOWNLOAD_DELAY", "DELAY_FACTOR", "DOWNLOAD_DELAY_JITTER")))
+        self.gate = Gate(pace) if in_fleet(settings) else machine_gate(pace)  # a worker brings its own
         self._resolver = Resolver(settings.getdict("DNS_OVERRIDES"))
         self.router = Router(self._resolver, settings.getbool("HTTPPROXY_ENABLED"))
         self.vet: Callable[[str], Awaitable[None]] | None = None  # asked about requests that bypass the scheduler
@@ -92,6 +93,7 @@ class Downloader:
     async def disconnect(self) -> None:
         await self._client.close()
         await self._resolver.close()
+        self.gate.close()
 
     async def _fetch(self, request: Request) -> Response | Request:
         fetch = self._expected.pop(request, None)

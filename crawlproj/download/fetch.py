@@ -37,8 +37,8 @@ class RefusedError(IgnoreRequest):
 class HeldError(IgnoreRequest):
     """The server has asked to be left alone for longer than is worth waiting."""
 
-    def __init__(self, seconds: float) -> None:
-        super().__init__("it asked for a long pause")
+    def __init__(self, seconds: float, why: str = "it asked for a long pause") -> None:
+        super().__init__(why)
         self.seconds = seconds
 
 

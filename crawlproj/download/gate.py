@@ -42,6 +42,10 @@ class Clock:
         """The time until which it has itself asked to be left alone."""
         return max(self.asked, self.ended + max(self.delays.values())) if self.delays else self.asked
 
+    @property
+    def free_at(self) -> float:
+        return max(self.rested, self.wanted)
+
     async def take(self) -> None:
         self.users += 1
         try:
@@ -56,7 +60,7 @@ class Clock:
             raise
 
     async def rest(self) -> None:
-        while (wait := max(self.rested, self.wanted) - (now := time.monotonic())) > 0:
+        while (wait := self.free_at - (now := time.monotonic())) > 0:
             if self.wanted - now > LONGEST_WAIT:
                 raise HeldError(self.wanted - now)
             await asyncio.sleep(max(wait, 0.001))
@@ -135,8 +139,11 @@ class Gate:
         """Return how many requests are waiting for the server."""
         return self._clock(f"server {server}").users
 
+    def close(self) -> None:
+        """No further turn will be asked for."""
+
     def _note(self, clock: Clock) -> None:
-        if (left := max(clock.rested, clock.wanted) - time.monotonic()) > WORTH_KEEPING:
+        if (left := clock.free_at - time.monotonic()) > WORTH_KEEPING:
             self.on_pause(clock.name, time.time() + left)
 
     def _clock(self, name: str) -> Clock:
@@ -144,7 +151,7 @@ class Gate:
             return clock
         if len(self._clocks) >= self._sweep_at:
             long_ago = time.monotonic() - 60
-            self._clocks = {n: c for n, c in self._clocks.items() if c.users or max(c.rested, c.wanted) > long_ago}
+            self._clocks = {n: c for n, c in self._clocks.items() if c.users or c.free_at > long_ago}
             self._sweep_at = 2 * len(self._clocks) + 1_000
         clock = self._clocks[name] = Clock(name, self._unknown_before, self._unknown_before + self.pace.delay)
         return clock

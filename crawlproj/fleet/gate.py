@@ -93,5 +93,5 @@ class SharedGate(Gate):
 
 
 def _owed(clock: Clock) -> int:
-    left = max(clock.rested, clock.wanted) - time.monotonic()
+    left = clock.free_at - time.monotonic()
     return math.ceil(1000 * left) + 1 if left > 0 else 0

@@ -3,6 +3,7 @@
 The embeddings are WordLlama's, read from its wheel. Importing that package would set up logging and an HTTP client.
 """
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -17,7 +18,7 @@ from safetensors.numpy import load_file
 from threadpoolctl import threadpool_limits
 from tokenizers import CompiledTokenizer, Tokenizer
 
-from crawlproj.focus.words import stem
+from crawlproj.focus.words import UNSPACED_RUN, stem
 
 Floats = NDArray[np.floating[Any]]
 Slots = NDArray[np.integer[Any]]
@@ -26,6 +27,9 @@ SLOTS = 2**19  # terms are hashed into so many, which bounds every model's size
 DIMENSIONS = 256
 REMEMBERED = 200_000  # words
 _AT_ONCE = 96
+_GRAMMAR = re.compile(
+    "[\u3041-\u3096的了是在和也有不这這我他们們一个個]"
+)  # hiragana, and the commonest Chinese particles
 
 
 @cache
@@ -114,7 +118,9 @@ def weights_of(words: Collection[str]) -> Floats:
         length = np.sqrt(np.bincount(owners, token_squares()[tokens]))
         weights = np.minimum(rarity / 5, 1) * np.minimum(length / 20, 1)
         for word, weight, pieces in zip(new, weights.tolist(), np.bincount(owners).tolist(), strict=True):
-            if not word.isascii() and pieces >= len(word):
+            if UNSPACED_RUN.match(word):
+                _weights[word] = 0.1 if _GRAMMAR.search(word) else 0.8
+            elif not word.isascii() and pieces >= len(word):
                 # The tokenizer can only spell this script, so go by the rule that common words are short.
                 _weights[word] = min((len(unicodedata.normalize("NFD", word)) - 1) / 5, 1.0) ** 2
             else:

@@ -1,8 +1,9 @@
-"""Words, in any script that marks where they end."""
+"""Words, in any script that marks where they end. In Chinese and Japanese, pairs of characters stand in for them."""
 
 import re
 import unicodedata
 from collections.abc import Iterable
+from itertools import pairwise
 from urllib.parse import unquote
 
 # Whatever is no space, punctuation or symbol. `\w` would cut Hindi or Tamil words at each vowel sign.
@@ -10,13 +11,19 @@ _WORD = re.compile(
     r"[^\s\x00-/:-@\[-`{-\xbf\xd7\xf7\u037e\u0387\u055b-\u055f\u0589\u05be\u060c\u061b\u061f\u06d4\u0964\u0965"
     r"\u1361-\u1368\u2000-\u200b\u200e-\u2bff\u3000-\u303f\ud800-\uf8ff\ufe00-\ufe6f\ufeff-\uff0f\ufffd]{1,40}"
 )
+UNSPACED = "\u3041-\u3096\u309d-\u30fa\u30fc-\u30ff\u3400-\u9fff"  # kana and Han characters, for use in a pattern
+UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 _DIGITS = re.compile(r"\d")
 _PAGE_ENDING = re.compile(r"(?:/(?:index|default))?\.[a-z]{3,5}$|/$")
 STEM_LENGTH = 7
 
 
 def words(text: str) -> list[str]:
-    return _WORD.findall(text if text.isascii() else unicodedata.normalize("NFC", text))
+    return _WORD.findall(text if text.isascii() else UNSPACED_RUN.sub(_in_pairs, unicodedata.normalize("NFC", text)))
+
+
+def _in_pairs(run: re.Match[str]) -> str:
+    return f" {' '.join(map(''.join, pairwise(run[0]))) or run[0]} "
 
 
 def stem(word: str) -> str:

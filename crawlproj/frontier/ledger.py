@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -26,9 +26,9 @@ class Ledger:
         self._lost_at: float | None = None
         self._thread = ThreadPoolExecutor(1, "ledger")
 
-    async def call(self, work: Callable[Concatenate[Database, int, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+    def call(self, work: Callable[Concatenate[Database, int, P], T], *args: P.args, **kwargs: P.kwargs) -> Awaitable[T]:
         """Run `work(database, crawl_id, ...)`, again after a lost connection, and in the order of the calls."""
-        return await asyncio.get_running_loop().run_in_executor(self._thread, self._persist, work, args, kwargs)
+        return asyncio.get_running_loop().run_in_executor(self._thread, self._persist, work, args, kwargs)
 
     def close(self) -> None:
         self._thread.shutdown()

@@ -78,7 +78,7 @@ class ParserPool:
         """The workers also make the studies of each document, so these must be of importable modules."""
         self._studies, self._setup = studies, framed((reader, studies))
         self._workers: list[Worker] = []
-        self._most = min(max(CORES - 1, 1), MOST_WORKERS)
+        self._most = min(CORES if studies else max(CORES - 1, 1), MOST_WORKERS)  # studies outweigh the loop's work
 
     def start(self) -> None:
         self._workers.append(Worker(self._setup))

@@ -3,6 +3,8 @@
 It is no item pipeline, since it also serves spiders that yield no pages, and must see what every pipeline decided.
 """
 
+import asyncio
+from collections.abc import Awaitable
 from http.client import responses as reasons
 from pathlib import Path
 
@@ -56,16 +58,12 @@ class WarcRecorder:
         self._files.write(records + (_metadata(page, {"seed": "true"}) if target.is_seed else b""))
         if not self._sync_due:
             self._sync_due = True
-            self._frontier.spawn(self._sync())
+            # The ledger works in the order of its calls, so this precedes the commit of the page, even at the end.
+            self._frontier.spawn(_see_through(asyncio.shield(self._frontier.ledger.call(self._flush))))
 
-    async def _sync(self) -> None:
-        """The ledger works in the order of its calls, so this flush precedes any commit that is asked for later."""
-
-        def flush(*_: object) -> None:
-            self._sync_due = False
-            self._files.sync()
-
-        await self._frontier.ledger.call(flush)
+    def _flush(self, *_: object) -> None:
+        self._sync_due = False
+        self._files.sync()
 
     def _response(self, page: Page, fetch: Fetch, response: Response) -> bytes:
         body, status = response.body, response.status
@@ -88,6 +86,10 @@ class WarcRecorder:
             fields |= {"WARC-Payload-Digest": digest_of(body), EMBEDDED_FIELD: "yes" if self._embedded else None}
         block = b"\r\n".join([*lines, b"", body])
         return packed_record("revisit" if status == 304 else "response", page.fetched_at, fields, block)
+
+
+async def _see_through(work: Awaitable[None]) -> None:
+    await work
 
 
 def _metadata(page: Page, notes: dict[str, object]) -> bytes:

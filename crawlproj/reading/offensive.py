@@ -14,6 +14,7 @@ from importlib.resources import files
 from itertools import filterfalse
 from typing import Any
 
+from crawlproj.focus.words import UNSPACED
 from crawlproj.reading.sources import profanity_list
 from crawlproj.reading.words import CACHED_WORDS
 
@@ -30,7 +31,7 @@ _LETTERS = re.compile(r"[^\W_]+")
 _DISGUISE = re.compile(r"(?:[^\W\d]|[$5])[\w*@$!#]+[\w*]")
 _LOOKALIKES = str.maketrans("013457@$!#аеіорсѕух", "oieastasi*aeiopcsyx")  # the last nine are Cyrillic
 _STRETCHED = re.compile(r"(.)\1\1+")
-_UNSPACED_SCRIPT = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
+_UNSPACED_SCRIPT = re.compile(f"[\u0e00-\u0eff{UNSPACED}]")
 
 
 class OffensiveWords:

@@ -4,19 +4,25 @@ import re
 from collections.abc import Collection
 from itertools import islice
 
+from crawlproj.focus.words import UNSPACED, UNSPACED_RUN
+
 LENGTH, LEAD = 220, 50  # characters in all, and before the first match
 MOST_HITS = 60
 
 Passage = list[tuple[str, bool]]  # pieces of text, each with whether it is a match
-_WORD = re.compile(r"([^\W_]+)")
+LETTER = rf"[^\W_{UNSPACED}]"
 
 
 def likely_words(text: str, beginnings: Collection[str]) -> list[re.Match[str]]:
-    """Return the first words of the text that begin in one of these ways."""
-    if not beginnings:
-        return []
-    pattern = re.compile(rf"(?<![^\W_])(?:{'|'.join(map(re.escape, beginnings))})[^\W_]*", re.IGNORECASE)
-    return list(islice(pattern.finditer(text), MOST_HITS))
+    """Return the first words of the text that begin in one of these ways. Chinese and Japanese must match whole."""
+    runs = _runs(beginnings)
+    spaced = "|".join(re.escape(beginning) for beginning in beginnings if beginning not in runs)
+    pattern = "|".join([*runs, *[f"(?<!{LETTER})(?:{spaced}){LETTER}*"] * bool(spaced)])
+    return list(islice(re.finditer(pattern, text, re.IGNORECASE), MOST_HITS)) if pattern else []
+
+
+def _runs(words: Collection[str]) -> list[str]:
+    return sorted(filter(UNSPACED_RUN.fullmatch, words), key=len, reverse=True)
 
 
 def best_passage(text: str, hits: list[re.Match[str]], matching: Collection[str]) -> Passage:
@@ -32,7 +38,7 @@ def best_passage(text: str, hits: list[re.Match[str]], matching: Collection[str]
         end = space
     passage = "… " * (start > 0) + " ".join(text[start:end].split()) + " …" * (end < len(text))
     pieces: Passage = []
-    for piece in filter(None, _WORD.split(passage)):
+    for piece in filter(None, re.split(f"({'|'.join([*_runs(matching), f'{LETTER}+'])})", passage)):
         if piece in matching or not pieces or pieces[-1][1]:
             pieces.append((piece, piece in matching))
         else:

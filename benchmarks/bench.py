@@ -34,12 +34,13 @@ class Timed:
 class Bench:
     def __init__(self, folder):
         self.folder = folder
+        self.prefix = []  # what each command is run through
         inherited = {k: v for k, v in os.environ.items() if "proxy" not in k.lower() and "CRAWLPROJ" not in k}
         self.environment = inherited | {"CRAWLPROJ_HOME": str(folder / "home")}
 
     def start(self, *command):
         output = tempfile.TemporaryFile("w+")  # noqa: SIM115
-        command = [str(word) for word in command]
+        command = [str(word) for word in (*self.prefix, *command)]
         process = subprocess.Popen(command, cwd=self.folder, env=self.environment, stdout=output, stderr=output)
         process.output, process.began = output, time.monotonic()
         return process
@@ -75,7 +76,7 @@ class Bench:
         return self.finish(self.start_crawl(*arguments, **options))
 
     def value(self, sql):
-        text = self.crawlproj("db", "-c", f"copy (select to_json(({sql}))) to stdout").out
+        text = self.crawlproj("db", "-c", f"copy (select coalesce(to_json(({sql})), 'null')) to stdout").out
         return json.loads(text)
 
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from inspect import cleandoc
+from io import TextIOWrapper
 
 import psycopg2
 from scrapy.commands import ScrapyCommand
@@ -77,6 +78,8 @@ class PlainCommand(ScrapyCommand):
         if args:
             raise UsageError(f"unrecognized arguments: {' '.join(args)}")
         assert self.settings is not None
+        if isinstance(sys.stdout, TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # the terminal may not have every script
         with plain_failure(self):
             self.perform(self.settings, opts)
             sys.stdout.flush()

@@ -29,6 +29,7 @@ class SpiderCommand(RunsSpider):
 
     def run_spider(self, spider: type[Spider] | str, arguments: dict[str, str]) -> None:
         from crawlproj.frontier.scheduler import CLOSING, FAILURE, SUMMARY
+        from crawlproj.frontier.shortcut import only_our_components
         from crawlproj.policy import check_settings
 
         process = self.crawler_process
@@ -40,12 +41,16 @@ class SpiderCommand(RunsSpider):
             _allow_many_connections()
             words = [word for name, value in arguments.items() for word in ("-a", f"{name}={value}")]
             followers = Followers([*self._what, *words], process.settings)
-            gc.freeze()  # the modules need never be scanned, not even at exit; a user's components must still be freed
+            gc.freeze()  # the modules need never be scanned, not even at exit
             crawler = process.create_crawler(spider)
             crawler.signals.connect(followers.start, signals.engine_started)
             crawler.signals.connect(followers.stop, CLOSING)
             task = process.crawl(crawler, **arguments)
             process.start()
+            if not (type(crawler.spider).__module__.startswith("crawlproj.") and only_our_components(crawler)):
+                # At exit Python flushes a file that was never closed only if the collector has seen it in use.
+                gc.collect()
+                gc.unfreeze()
             followers.wait()
             assert isinstance(task, asyncio.Task)
             if task.cancelled():

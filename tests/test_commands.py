@@ -81,6 +81,12 @@ def test_explain_gives_the_rule_and_the_click_path(product, web):
     assert "Unknown" in product.run("explain", "test", site.url("/never")).out
 
 
+def test_a_terminal_without_a_script_gets_escapes_for_it(product, web):
+    product.crawl(web.site(routes={"/": html(text='<a href="/a">鳥</a>'), "/a": html()}).url())
+    product.environment["PYTHONIOENCODING"] = "latin-1"
+    assert "\\u9ce5" in product.run("explain", "test", web.sites[0].url("/a")).out
+
+
 def test_status_and_the_summary_say_where_the_crawl_stands(product, web):
     site, result = small_crawl(product, web, crawl=None, CLOSESPIDER_PAGECOUNT=2)
     name = f"domain-www.uni.test:{site.port}"

@@ -66,6 +66,8 @@ def test_a_doubtful_list_is_refused_with_the_cause(saved, data, complaint):
 
 def test_scores_take_a_decimal_comma_unless_it_is_ambiguous(saved):
     assert read_score_file(saved(b"Score;URL\n0,5;a\n2;b\n")).to_pydict() == {"url": ["a", "b"], "score": [0.5, 2]}
+    grouped = saved(b"url\tscore\na\t1,200.5\nb\t1.200,5\nc\t1 200,5\n")
+    assert read_score_file(grouped)["score"].to_pylist() == [1200.5] * 3
     for data, complaint in {b"a;1,234\n": "two ways", b"a,-1\n": "0 or more", b"a,1\na,2\n": "second score"}.items():
         with pytest.raises(UserError, match=complaint):
             read_score_file(saved(data))

@@ -105,6 +105,21 @@ def test_own_pipelines_edit_and_drop_pages_and_a_middleware_may_fetch(product, w
     assert site.paths == ["/", "/drop", "/login", "/members"]
 
 
+def test_a_file_that_a_pipeline_never_closes_is_still_written(product, web):
+    (product.folder / "careless.py").write_text("""
+class Titles:
+    def open_spider(self):
+        self.file = open("urls.txt", "w")
+
+    def process_item(self, item):
+        self.file.write(item.url)
+        return item
+""")
+    site = web.site(routes={"/": html()})
+    product.crawl(site.url(), ITEM_PIPELINES='{"careless.Titles": 1}')
+    assert (product.folder / "urls.txt").read_text() == site.url()
+
+
 def test_a_pipeline_that_fails_stops_the_crawl_and_leaves_the_page_pending(product, web):
     site = web.site(routes={"/": html("/bug"), "*": html()})
     assert "A pipeline failed ('oops')" in run_file(product, OWN_PARTS, site).finish(code=1).err

@@ -6,7 +6,9 @@ import time
 
 import pytest
 
+from crawlproj.frontier.frontier import MOST_OFFERS
 from crawlproj.store.cluster import Cluster
+from crawlproj.store.crawls import ensure_crawl
 from tests.product import Product, wait_until
 from tests.test_graph import RandomWeb
 from tests.web import Answer, html, plain
@@ -73,6 +75,21 @@ def test_a_crawl_outlives_a_restart_of_the_private_database(home, web, tmp_path,
     assert len(web.urls) == len(set(web.urls))
 
 
+def test_seeds_that_a_killed_run_had_stored_but_not_offered_are_not_lost(product, web, database):
+    site = web.site(routes={"*": html()})
+    ensure_crawl(database, "test", "domain", {})
+    database.run("update store.crawls set seeds = %s, domains = '{uni.test}'", [[site.url("/a"), site.url("/b")]])
+    product.crawl(None)
+    assert sorted(site.paths) == ["/a", "/b"]
+
+
+def test_more_seeds_than_one_batch_holds_are_all_recorded(product, web):
+    site = web.site(routes={"*": html()})
+    (product.folder / "seeds.txt").write_text("\n".join(site.url(f"/{n}") for n in range(MOST_OFFERS + 10)))
+    product.crawl("seeds.txt", CLOSESPIDER_PAGECOUNT=1)
+    assert len(product.outcomes()) == MOST_OFFERS + 10
+
+
 def test_the_crawl_waits_while_the_database_lags(product, web, database):
     site = web.site(routes={"/": html(*map(str, range(300))), "*": html()})
     crawl = product.start(site.url(), DOWNLOAD_DELAY=0.01)
@@ -114,8 +131,9 @@ def test_a_database_that_stays_away_ends_the_crawl(product, web, database, clust
     admin.autocommit = True
     admin.cursor().execute(f"alter database {name} allow_connections false")
     admin.cursor().execute("select pg_terminate_backend(pid) from pg_stat_activity where datname = %s", [name])
-    admin.close()
     assert "the database was away" in crawl.finish(code=1).complaint
+    admin.cursor().execute(f"alter database {name} allow_connections true")
+    admin.close()
 
 
 @pytest.mark.parametrize(

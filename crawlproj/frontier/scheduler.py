@@ -24,7 +24,7 @@ from crawlproj.download.fetch import Fetch, FetchError
 from crawlproj.errors import UserError, one_line
 from crawlproj.fleet.local import when_leader_ends
 from crawlproj.frontier.definition import Definition, open_crawl
-from crawlproj.frontier.frontier import Engine, Frontier
+from crawlproj.frontier.frontier import MOST_OFFERS, Engine, Frontier
 from crawlproj.frontier.ledger import Ledger
 from crawlproj.frontier.revisits import keep_fresh
 from crawlproj.frontier.shortcut import may_skip_engine
@@ -34,6 +34,7 @@ from crawlproj.items import Kind, Target
 from crawlproj.middlewares.rule import Rule
 from crawlproj.policy import in_fleet, recorded_settings
 from crawlproj.spiders.graph import GraphSpider
+from crawlproj.store.batch import Batch, commit
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
 from crawlproj.store.encoding import row_id
@@ -103,8 +104,14 @@ class Scheduler(BaseScheduler):
         # What a pipeline fetches for itself, such as an item's files, is not bound by scope, depth or extension.
         downloader.vet = lambda url: frontier.clear(frontier.intake.target(url, 0, kind=Kind.EMBEDDED))
         downloader.on_failure = self._fail
-        for seed in self._definition.seeds:
-            frontier.intake.offer(frontier.intake.target(seed, 0), None)
+        # A run that was killed may have stored its seeds, and not yet offered them all.
+        unsure = self._definition.needs_seeds and not (crawl.ending or crawl.running)
+        intake = frontier.intake
+        for seed in crawl.seeds if unsure else self._definition.seeds:
+            intake.offer(intake.target(seed, 0), None)
+            if len(intake.batch.offers) > MOST_OFFERS:
+                commit(database, crawl.id, intake.batch)
+                intake.batch = Batch()
 
     def open(self, spider: Spider) -> None:
         internals.when_done(self._engine, self._request_done)

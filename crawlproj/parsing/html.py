@@ -78,7 +78,7 @@ class Document:
         node = self.tree.css_first("title")
         if node and _in_drawing(node):
             node = next((node for node in self.tree.tags("title") if not _in_drawing(node)), None)
-        return _squeeze(node.text())[:TITLE_LIMIT] or None if node else None
+        return squeezed(node.text(), TITLE_LIMIT) or None if node else None
 
     @cached_property
     def text(self) -> str:
@@ -129,7 +129,7 @@ class Document:
             if target is None or target == self.url:
                 complete.add(href)
                 continue
-            anchor = " ".join(node.text_lexbor().split())[:ANCHOR_LIMIT] or _described(node)
+            anchor = squeezed(node.text_lexbor(), ANCHOR_LIMIT) or _described(node)
             nofollow = _says_nofollow(relation) if (relation := attributes.sget("rel")) else False
             if target in links:
                 merge_link(links, Link(target, anchor, "a", nofollow))
@@ -205,12 +205,13 @@ def _says_nofollow(relation: str | None) -> bool:
     return bool(relation and "nofollow" in relation.lower().replace(",", " ").split())
 
 
-def _squeeze(text: str) -> str:
-    return " ".join(text.split())
+def squeezed(text: str, limit: int) -> str:
+    """Return the start of a text, with single spaces. An anchor that was never closed may hold the whole page."""
+    return " ".join(text.split(None, limit))[:limit]
 
 
 def _label(attributes: dict[str, str | None]) -> str:
-    return (_squeeze(attributes.get("alt") or "") or _squeeze(attributes.get("title") or ""))[:ANCHOR_LIMIT]
+    return squeezed(attributes.get("alt") or "", ANCHOR_LIMIT) or squeezed(attributes.get("title") or "", ANCHOR_LIMIT)
 
 
 def _described(node: LexborNode) -> str:

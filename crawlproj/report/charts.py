@@ -20,13 +20,12 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 from crawlproj.report.rendering import clip, share
 
 INK, MUTED, GRID, PAPER = "#1c2128", "#59636e", "#e4e7eb", "#ffffff"
-BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY = (
+BLUE, ORANGE, GREEN, RED, PURPLE, GREY = (
     "#0072b2",
     "#e69f00",
     "#009e73",
     "#d55e00",
     "#cc79a7",
-    "#56b4e9",
     "#9aa3ad",
 )
 MOST_BARS = 60

@@ -24,7 +24,7 @@ from crawlproj.formats.archives.tofrom import Listing
 from crawlproj.formats.archives.wat import is_wat, read_wat
 from crawlproj.items import Link, Page
 from crawlproj.parsing.directives import obey_directives
-from crawlproj.parsing.html import ANCHOR_LIMIT, merge_link
+from crawlproj.parsing.html import ANCHOR_LIMIT, merge_link, squeezed
 from crawlproj.parsing.maintext import main_text
 from crawlproj.parsing.pages import LONGEST_URL, PageReader
 from crawlproj.parsing.urls import normalise, origin_of, path_of
@@ -149,7 +149,7 @@ class CaptureReader:
         links: dict[str, Link] = {}
         for destination, anchor in listing.links:
             if (target := normalise(destination)) and target != url and len(target) <= LONGEST_URL:
-                merge_link(links, Link(target, " ".join(anchor.split())[:ANCHOR_LIMIT]))
+                merge_link(links, Link(target, squeezed(anchor, ANCHOR_LIMIT)))
         page = Page(url, 200, "text/html", fetched_at=listing.date, digest=_hashed(listing.digest))
         page.links = list(links.values())
         # Of a page that the archive held twice, the later one counts.

@@ -1,6 +1,7 @@
 """A parsed HTML document: its title, text, meta tags and links."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any, TypeVar, cast
@@ -20,7 +21,6 @@ _ASSET_RELATIONS = re.compile(
     r"stylesheet|icon|manifest|preload|preconnect|dns-prefetch|image_src|apple-touch|pingback|webmention", re.I
 )
 _SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe|a)(\s[^<>]*)?/>")
-_RARE_TAG = re.compile(r"<(?i:area|base|i?frame)", re.ASCII)
 _REFRESH = re.compile(r"""\s*[\d.]+[\s;,]+(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""", re.I | re.S)
 _CANDIDATE = re.compile(r"([^\s,](?:,*+[^\s,])*+)(?:,|[^,]*)")  # one image of a srcset, then its size
 
@@ -68,7 +68,7 @@ class Document:
 
     @cached_property
     def base(self) -> Base:
-        hrefs = (node.attributes for node in self._rare("base"))
+        hrefs = (node.attributes for node in self._elements["base"])
         declared = join(self.url, next((base["href"] or "" for base in hrefs if "href" in base), ""))
         usable = declared and not declared.startswith(("data:", "javascript:"))
         return Base(declared if declared and usable else self.url, self.encoding)
@@ -88,7 +88,7 @@ class Document:
     @cached_property
     def digest(self) -> int:
         """A 63-bit hash of what a reader sees: the text and the images, but not where links lead."""
-        images = [node.attributes.get("src") or "" for node in self.tree.tags("img")]
+        images = [node.attributes.get("src") or "" for node in self._elements["img"]]
         return xxh3_64_intdigest(self.text.encode(), xxh3_64_intdigest(" ".join(images).encode())) >> 1
 
     def meta(self, attribute: str, *names: str) -> list[str]:
@@ -97,7 +97,7 @@ class Document:
 
     @cached_property
     def _meta(self) -> list[dict[str, str | None]]:
-        return [node.attributes for node in self.tree.tags("meta")]
+        return [node.attributes for node in self._elements["meta"]]
 
     def links(self, embedded: bool = False) -> dict[str, Link]:
         """Return one link for each other URL named, by its target, with images, sounds and videos if `embedded`.
@@ -139,17 +139,17 @@ class Document:
                 complete.add(href)
         return links
 
-    def _rare(self, tag: str) -> list[LexborNode]:
-        """One look at the markup spares most pages four walks through their tree."""
-        return self.tree.tags(tag) if self._has_rare_tags else []
-
     @cached_property
-    def _has_rare_tags(self) -> bool:
-        return bool(_RARE_TAG.search(self.markup))
+    def _elements(self) -> dict[str | None, list[LexborNode]]:
+        """The few elements of other kinds that matter, by tag, from one walk through the tree."""
+        elements = defaultdict(list)
+        for node in self.tree.css("area, base, frame, iframe, img, link, meta"):
+            elements[node.tag].append(node)
+        return elements
 
     def _other_links(self) -> Iterator[tuple[str, Link]]:
         for tag, names in (("area", ["href"]), ("frame", ["src"]), ("iframe", ["src"]), ("link", ["href", "src"])):
-            for node in self.tree.tags(tag) if tag == "link" else self._rare(tag):
+            for node in self._elements[tag]:
                 attributes = node.attributes
                 relation = attributes.get("rel") or ""
                 asset = tag == "link" and bool(_ASSET_RELATIONS.search(relation))

@@ -6,7 +6,6 @@ from typing import Any
 from markupsafe import Markup
 from matplotlib.ticker import MaxNLocator
 
-from crawlproj.reading.agreement import agreements
 from crawlproj.reading.verdicts import Verdict
 from crawlproj.report import charts
 from crawlproj.report.subject import Subject
@@ -19,6 +18,8 @@ def gather(subject: Subject) -> dict[str, Any] | None:
     database, crawl = subject.database, subject.crawl
     if "max_grade" not in crawl.arguments or not (rows := readable.verdict_counts(database, crawl.id)):
         return None
+    from crawlproj.reading.agreement import agreements  # scipy.stats takes most of a second to import
+
     verdicts: Counter[str] = Counter()
     for row in rows:
         verdicts[row.verdict] += row.pages

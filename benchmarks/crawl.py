@@ -28,9 +28,9 @@ def peer_commands(listing, seeds):
         if not subprocess.run([PYTHON, "-c", f"import {name}"], capture_output=True, check=False).returncode:
             commands[name] = [PYTHON, HERE / script, listing]
     if shutil.which("wget2"):
-        options = "--recursive --level=15 --quiet --delete-after --max-threads=50 --no-check-certificate --span-hosts"
-        hosts = ",".join(seed.split("/")[2].partition(":")[0] for seed in seeds)
-        commands["wget2"] = ["wget2", *options.split(), f"--domains={hosts}", *seeds]
+        # It stays on the seeds' hosts by itself, and with --span-hosts version 1.99 may never end.
+        options = "--recursive --level=15 --quiet --delete-after --max-threads=50 --no-check-certificate"
+        commands["wget2"] = ["wget2", *options.split(), *seeds]
     return commands
 
 

@@ -1,6 +1,6 @@
 """The gate outside a fleet: crawls that run at once on one machine take turns at a server.
 
-Each host and server has two one-byte locks in an empty file, which end with their process. The *turn* is held through a
+Each host and server has two one-byte locks in empty files, which end with their process. The *turn* is held through a
 request and its pause. The *door* is held while waiting for the turn, so that whoever has the turn gives way.
 """
 
@@ -10,6 +10,7 @@ import logging
 import os
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 from xxhash import xxh3_64_intdigest
 
@@ -20,6 +21,7 @@ from crawlproj.store.home import default_home, make_home
 
 logger = logging.getLogger(__name__)
 TURN, DOOR = 0, 1
+FILES = 16  # the kernel reads through all the locks of a file for each change
 POLL_SECONDS = 0.05
 WORTH_SAYING = 120.0  # seconds of waiting
 LONGEST_FAREWELL = 2.0  # seconds for which the end of one crawl may hold up all others
@@ -36,9 +38,10 @@ class MachineTurn(Turn):
 
 
 class MachineGate(Gate):
-    def __init__(self, pace: Pace, descriptor: int) -> None:
+    def __init__(self, pace: Pace, folder: Path) -> None:
         super().__init__(pace)
-        self._descriptor = descriptor
+        folder.mkdir(mode=0o700, exist_ok=True)
+        self._files = [os.open(folder / str(number), os.O_RDWR | os.O_CREAT, 0o600) for number in range(FILES)]
         self._timers: dict[str, asyncio.TimerHandle] = {}  # of turns that are held through a pause
 
     async def turn(self, host: str, server: str) -> Turn:
@@ -64,12 +67,13 @@ class MachineGate(Gate):
             self._unlock(clock.name, TURN)
 
     def close(self) -> None:
-        """The locks end now, so the file's time tells other crawls when the pauses will."""
+        """The locks end now, so the first file's time tells other crawls when the pauses will."""
         left = max((self._clock(name).free_at - time.monotonic() for name in self._timers), default=0.0)
-        os.utime(self._descriptor, (max(time.time() + min(left, LONGEST_FAREWELL), self._farewell_ends()),) * 2)
+        os.utime(self._files[0], (max(time.time() + min(left, LONGEST_FAREWELL), self._farewell_ends()),) * 2)
         for timer in self._timers.values():
             timer.cancel()
-        os.close(self._descriptor)
+        for file in self._files:
+            os.close(file)
 
     async def _take(self, name: str) -> None:
         if timer := self._timers.pop(name, None):
@@ -88,28 +92,28 @@ class MachineGate(Gate):
             self._unlock(name, DOOR)
 
     def _farewell_ends(self) -> float:
-        return min(os.fstat(self._descriptor).st_mtime, time.time() + LONGEST_FAREWELL)
+        return min(os.fstat(self._files[0]).st_mtime, time.time() + LONGEST_FAREWELL)
 
     def _lock(self, name: str, which: int) -> bool:
         try:
-            fcntl.lockf(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, _offset(name) + which)
+            self._change(name, which, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except (BlockingIOError, PermissionError):  # POSIX allows either
             return False
         return True
 
     def _unlock(self, name: str, which: int) -> None:
-        fcntl.lockf(self._descriptor, fcntl.LOCK_UN, 1, _offset(name) + which)
+        self._change(name, which, fcntl.LOCK_UN)
 
-
-def _offset(name: str) -> int:
-    return xxh3_64_intdigest(name.encode()) >> 3 << 1
+    def _change(self, name: str, which: int, operation: int) -> None:
+        place, file = divmod(xxh3_64_intdigest(name.encode()), FILES)
+        fcntl.lockf(self._files[file], operation, 1, 2 * place + which)
 
 
 def machine_gate(pace: Pace) -> Gate:
     """A crawl that was told to make no pauses takes no turns with others either."""
     if pace.delay or pace.factor:
         try:
-            return MachineGate(pace, os.open(make_home(default_home()) / ".turns.lock", os.O_RDWR | os.O_CREAT, 0o600))
+            return MachineGate(pace, make_home(default_home()) / ".turns")
         except OSError as error:
             logger.warning("This crawl cannot take turns with others (%s): set CRAWLPROJ_HOME.", one_line(error))
     return Gate(pace)

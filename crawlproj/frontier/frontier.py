@@ -71,6 +71,7 @@ class Frontier:
         self._room = settings.getint("FRONTIER_SITES")
         self._continuous = settings.getbool("CONTINUOUS")
         self.sites: dict[int, Site] = {}
+        self.waiting: set[int] = set()  # the sites that can do nothing until the next exchange
         self._others_wait = True
         self._look_at = 0.0
         self._reconnections = 0
@@ -196,9 +197,21 @@ class Frontier:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(COMMIT_SECONDS):
                         await self._hurry.wait()
-                # Let the batch grow a little: small ones cost the database far more for each page.
-                busy = min(len(self.sites), self.funnel.width - 1) if self.funnel else len(self.sites)
-                await asyncio.sleep(min(busy * 0.002, 0.05))
+                await self._linger()
+
+    async def _linger(self) -> None:
+        """Let the batch grow while sites are at work: small ones cost the database far more for each page."""
+        busy = min(len(self.sites), self.funnel.width - 1) if self.funnel else len(self.sites)
+        until = time.monotonic() + min(busy * 0.002, 0.05)
+        await asyncio.sleep(0)  # the sites that the exchange has woken go first
+        while time.monotonic() < until and not self._at_a_standstill:
+            await asyncio.sleep(0.001)
+
+    @property
+    def _at_a_standstill(self) -> bool:
+        if self.funnel and len(self.batch.settled) >= self.funnel.out:
+            return True
+        return len(self.waiting) + len(self.batch.retired) >= len(self.sites)
 
     async def _commit(self) -> dict[int, Rank]:
         if self.guide:

@@ -20,8 +20,13 @@ class Funnel:
         self._shed_at = 0.0
 
     @property
+    def out(self) -> int:
+        """How many URLs have been chosen whose results are not yet in the record."""
+        return len(self._out)
+
+    @property
     def full(self) -> bool:
-        return len(self._out) >= self.width
+        return self.out >= self.width
 
     async def take(self, window: Window, last: bool) -> Target | None:
         """Wait until the window's best URL is the best of any site that has rested, and take it.
@@ -53,7 +58,7 @@ class Funnel:
         self._due = False
         for window in [window for window in self._waiting if not window.targets or not window.targets[0].depth]:
             self._answer(window, chosen=bool(window.targets))  # a seed is fetched whatever is learnt
-        for window in heapq.nsmallest(self.width - len(self._out), self._waiting, _rank):
+        for window in heapq.nsmallest(self.width - self.out, self._waiting, _rank):
             self._answer(window, chosen=True)
 
     def _answer(self, window: Window, chosen: bool) -> None:

@@ -79,7 +79,9 @@ class Site:
     async def _wait_for_record(self) -> None:
         self.window.changed.clear()
         self._frontier.hurry()
+        self._frontier.waiting.add(self.id)
         await self.window.changed.wait()
+        self._frontier.waiting.remove(self.id)
 
     async def _visit(self, target: Target) -> None:
         frontier = self._frontier

@@ -51,7 +51,7 @@ class SpiderCommand(RunsSpider):
                 # At exit Python flushes a file that was never closed only if the collector has seen it in use.
                 gc.collect()
                 gc.unfreeze()
-            followers.wait()
+            followers.end()
             assert isinstance(task, asyncio.Task)
             if task.cancelled():
                 raise KeyboardInterrupt

@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 from collections import Counter
 from contextlib import closing, suppress
@@ -217,6 +218,31 @@ def test_local_workers_start_a_private_redis_and_share_both_budgets(home, databa
         product.crawl(seeds, **options)
     assert [len(site.paths) for site in sites] == [35] * 4
     wait_until(lambda: not (home / "redis" / "socket").exists())
+
+
+@pytest.mark.parametrize("ending", ["reached its page budget", "interrupted"])
+def test_the_first_worker_sums_up_only_when_the_others_have_finished(product, web, join, ending):
+    stalled, release = [], threading.Event()
+
+    def page(asked):
+        if asked.site.origin in slow:
+            stalled.append(asked)
+            release.wait(30)
+        return html(f"/{len(web.log)}", f"/{len(web.log)}b", wait=0 if stalled else 0.4)
+
+    slow, sites = set(), [web.site(f"s{n}.uni.test", {"*": page}) for n in range(2)]
+    crawl = join("a", [site.url() for site in sites], WORKERS=2, DEPTH_LIMIT=0, CLOSESPIDER_PAGECOUNT=100, **PACE)
+    followed = """select origin from store.sites s join store.workers w on w.id = s.worker
+        where w.started_at > (select min(started_at) from store.workers)"""
+    wait_until(lambda: slow.update(origin for (origin,) in product.query(followed)) or stalled)
+    if ending == "interrupted":
+        crawl.process.send_signal(signal.SIGINT)
+    else:
+        wait_until(lambda: len(web.urls) == 100)
+    time.sleep(1.5)
+    release.set()
+    assert f"{ending}.\n{len(web.urls)} pages fetched in this run" in crawl.finish().err
+    assert product.query("select ending from store.crawls") == [(ending,)]
 
 
 def test_local_workers_end_when_the_first_is_killed(product, web, join):

@@ -44,14 +44,17 @@ class Followers:
             for _ in range(self._number)
         ]
 
-    def stop(self) -> None:
-        for process in self._processes:
+    async def stop(self) -> None:
+        if self._processes:
+            await asyncio.to_thread(self.end)
+
+    def end(self) -> None:
+        """Tell the others to stop, and wait until they have."""
+        processes, self._processes = self._processes, []
+        for process in processes:
             assert process.stdin
             process.stdin.close()
-
-    def wait(self) -> None:
-        self.stop()
-        failed = sum(bool(process.wait()) for process in self._processes)
+        failed = sum(bool(process.wait()) for process in processes)
         if failed:
             print(f"{failed} of the other workers failed; the rest took over their work.", file=sys.stderr)
 

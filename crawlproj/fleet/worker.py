@@ -87,11 +87,12 @@ class Worker:
 
     async def claim(self, active: Collection[int], room: int, probe: bool) -> tuple[list[Any], bool, bool]:
         """Return sites to take up, whether the crawl has work beyond the active sites, and whether any is free."""
-        if self.spent:
-            return [], False, False
         if not self._in_fleet():
             return [], True, False
-        return await self._ledger.call(workers.claim_sites, self.id, self._load(), active, room, probe)
+        spent, room = self.spent, 0 if self.spent else room
+        rows, rest = await self._ledger.call(workers.claim_sites, self.id, self._load(), active, room, probe)
+        # The last requests of a spent budget may be another worker's, and still to be made.
+        return (rows, rest.held, False) if spent else (rows, rest.held or rest.waiting, rest.free)
 
     async def check_lease(self, target: Target) -> None:
         """Before a site is asked anything, make sure that its server is leased to this worker."""

@@ -43,7 +43,7 @@ from crawlproj.store.runs import begin_run, owed_pauses
 
 logger = logging.getLogger(__name__)
 SUMMARY, FAILURE = "crawlproj/summary", "crawlproj/failure"  # keys in the crawler's stats
-CLOSING = object()  # a signal: the run is ending, though it may yet take a while
+CLOSING = object()  # a signal: the run is ending, and will be summed up once the handlers have finished
 
 
 class Scheduler(BaseScheduler):
@@ -240,7 +240,7 @@ class Scheduler(BaseScheduler):
 
     async def _close(self, reason: str) -> None:
         stats, summary = self._crawler.stats, None
-        self._crawler.signals.send_catch_log(CLOSING)
+        others = asyncio.create_task(self._crawler.signals.send_catch_log_async(CLOSING))
         try:
             await asyncio.gather(*self._serving)
             try:
@@ -248,6 +248,7 @@ class Scheduler(BaseScheduler):
             finally:
                 if self._worker:
                     await self._worker.close()
+            await others
             reason = "closespider_pagecount" if reason == "finished" and self._budget_spent else reason
             reason = "failed" if self._failure else reason
             days = self._crawler.settings.getfloat("REVISIT_DAYS")

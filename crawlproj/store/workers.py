@@ -38,8 +38,8 @@ _CLAIM = f"""
     where crawl_id = %(crawl)s and worker = %(worker)s and {_NOT_ACTIVE}"""
 _ANY_SITE = "select from store.sites where crawl_id = %(crawl)s"
 _WORK_ELSEWHERE = f"""
-    select exists ({_ANY_SITE} and worker is not null and {_NOT_ACTIVE})
-            or exists ({_ANY_SITE} and waiting and set_aside is null and {_NOT_ACTIVE}) as wait,
+    select exists ({_ANY_SITE} and worker is not null and {_NOT_ACTIVE}) as held,
+        exists ({_ANY_SITE} and waiting and set_aside is null and {_NOT_ACTIVE}) as waiting,
         exists ({_ANY_SITE} and waiting and worker is null and resume_at <= now()) as free"""
 
 
@@ -82,15 +82,14 @@ def bury_the_silent(database: Database, crawl_id: int) -> None:
 
 def claim_sites(
     database: Database, crawl_id: int, worker: int, load: Load, active: Collection[int], room: int, probe: bool
-) -> tuple[list[Any], bool, bool]:
+) -> tuple[list[Any], Any]:
     """Take the sites handed to this worker and its share of the free ones.
 
-    Also return whether the crawl has work beyond the active sites, and whether any of that is free.
+    Also return whether any site beyond the active ones is `held` by a worker, is `waiting` with work, and is `free`.
     """
     parameters = {"crawl": crawl_id, "worker": worker, "active": as_array(active), "room": max(room, 0), "probe": probe}
     rows = database.rows(_CLAIM, parameters | vars(load))
-    [(wait, free)] = database.rows(_WORK_ELSEWHERE, parameters)
-    return rows, wait, free
+    return rows, database.rows(_WORK_ELSEWHERE, parameters)[0]
 
 
 def holders(database: Database, _: int, site_ids: Collection[int]) -> list[Any]:

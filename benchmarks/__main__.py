@@ -2,7 +2,7 @@
 
     python -m benchmarks [PART ...] [--scale SHARE] [--manuals FOLDER]
 
-It takes about 45 minutes on two cores. The other modules of this package each look closer at one thing, and say at
+It takes half an hour to an hour on two cores. The other modules of this package each look closer at one thing, and say at
 their top how to run them.
 """
 

@@ -2,8 +2,8 @@
 
     python -m benchmarks [PART ...] [--scale SHARE] [--manuals FOLDER]
 
-It takes half an hour to an hour on two cores. The other modules of this package each look closer at one thing, and say at
-their top how to run them.
+It takes half an hour to an hour on two cores. The other modules of this package each look closer at one thing, and say
+at their top how to run them.
 """
 
 import argparse

@@ -13,8 +13,8 @@ import pyarrow as pa
 
 from benchmarks.bench import bench
 from crawlproj.graph.adjacency import link_matrix
+from crawlproj.services.postgres import Cluster
 from crawlproj.store import bulk
-from crawlproj.store.cluster import Cluster
 from crawlproj.store.crawls import ensure_crawl
 from crawlproj.store.database import Database
 from crawlproj.store.encoding import row_id

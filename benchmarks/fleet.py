@@ -15,7 +15,7 @@ import redis
 
 from benchmarks.bench import NO_DELAY, bench, seal
 from benchmarks.webs import Trees, served
-from crawlproj.store.binaries import find_redis
+from crawlproj.services.binaries import find_redis
 
 SERVERS, LATENCY, AT_ONCE, SECONDS = 300, 1.0, 10, 20
 

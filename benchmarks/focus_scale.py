@@ -9,13 +9,13 @@ import argparse
 import statistics
 from itertools import pairwise
 
-from crawlproj.store.cluster import Cluster
+from crawlproj.services.postgres import Cluster
 from crawlproj.store.database import Database
 from crawlproj.store.encoding import row_id
 from tests.conftest import open_folder, stop_and_remove
-from tests.product import Product
-from tests.topics import cue_site
-from tests.web import Web, html
+from tests.support.product import Product
+from tests.support.topics import cue_site
+from tests.support.web import Web, html
 
 FILL = """
     with added as (

@@ -14,10 +14,10 @@ from statistics import fmean
 
 from benchmarks.bench import bench
 from crawlproj.items import Page
+from crawlproj.store.crawling.pages import page_row, record_pages, record_revisits
+from crawlproj.store.crawling.revisits import mark_due
 from crawlproj.store.crawls import ensure_crawl
 from crawlproj.store.database import Database
-from crawlproj.store.pages import page_row, record_pages, record_revisits
-from crawlproj.store.revisits import mark_due
 
 PAGES, DAYS, REVISIT_DAYS, START = 1000, 1095, 30, datetime(2020, 1, 1, tzinfo=UTC)
 WEBS = {  # each gives a page's mean days between changes

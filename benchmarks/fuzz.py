@@ -23,8 +23,8 @@ with atheris.instrument_imports(include=["crawlproj"]):
     from crawlproj.parsing.robots import Robots
     from crawlproj.parsing.sitemaps import read_sitemap
     from crawlproj.parsing.traps import EchoWatch, repetition
-    from crawlproj.store.changes import as_json
-    from crawlproj.store.pages import page_row
+    from crawlproj.store.crawling.changes import as_json
+    from crawlproj.store.crawling.pages import page_row
 
 FOLDER = Path(tempfile.mkdtemp(prefix="crawlproj-fuzz-"))
 URL = "http://a.test/2020/01/x?y=1"

@@ -13,7 +13,6 @@ from urllib.parse import quote
 
 import numpy as np
 
-from benchmarks.fit_grade import load
 from benchmarks.kids_pages import paragraphs
 from crawlproj.focus.clues import Sight
 from crawlproj.focus.evidence import Evidence
@@ -22,6 +21,7 @@ from crawlproj.focus.trial import Trial
 from crawlproj.parsing.pages import PageReader
 from crawlproj.parsing.urls import normalise
 from crawlproj.spiders.kids import KidsSpider
+from tools.fit_grade import load
 
 TELLING = ["Stories for kids", "Fun and games", "Children's corner", "Read a fairy tale", "Bedtime"]
 

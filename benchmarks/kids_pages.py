@@ -16,9 +16,9 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import spearmanr
 
-from benchmarks.fit_grade import load
 from crawlproj.parsing.html import Document
 from crawlproj.reading.judge import ReadingJudge, all_words
+from tools.fit_grade import load
 
 MENU = "Home|About us|Reading lists|Teachers|Assessment|Shop|Professional development|Contact|Privacy policy".split("|")
 FOOTER = "Material may not be redistributed without prior written authorisation from the publisher."

@@ -14,7 +14,7 @@ from contextlib import suppress
 
 from benchmarks.bench import bench, seal
 from benchmarks.webs import PORT, Trees, address, host_number, served
-from crawlproj.store.cluster import Cluster
+from crawlproj.services.postgres import Cluster
 from crawlproj.store.database import Database
 
 PACE = {"DOWNLOAD_DELAY": 0.05, "DELAY_FACTOR": 0}

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from crawlproj.processes import calm_collector
+from crawlproj.runtime.processes import calm_collector
 
 
 def main() -> None:

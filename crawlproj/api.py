@@ -10,13 +10,13 @@ from typing import Any, Self
 import pyarrow as pa
 
 from crawlproj.analysis.options import Options
-from crawlproj.analysis.stages import shown_stages
 from crawlproj.errors import UserError
-from crawlproj.store.analyses import read_matrix, stored_summary
+from crawlproj.runtime.stages import shown_stages
+from crawlproj.store.analysis.results import read_matrix, stored_summary
 from crawlproj.store.bulk import read_table
 from crawlproj.store.crawls import get_crawl
 from crawlproj.store.database import Database
-from crawlproj.store.tables import RESULTS, open_table
+from crawlproj.store.queries.tables import RESULTS, open_table
 
 
 class Study:

@@ -74,7 +74,7 @@ DEFAULT_REQUEST_HEADERS = {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8"
 LOG_LEVEL = "INFO"  # DEBUG shows each request, and Scrapy's own messages
 LOGSTATS_INTERVAL = 10  # seconds between progress lines in a log
 LOG_FORMAT = "%(asctime)s %(levelname)s: %(message)s"  # time, level, message
-LOG_FORMATTER = "crawlproj.progress.QuietFormatter"  # does not format what would not be shown
+LOG_FORMATTER = "crawlproj.engine.progress.QuietFormatter"  # does not format what would not be shown
 
 # Components. Set a rule to None to turn it off, or list your own beside it.
 
@@ -92,7 +92,7 @@ SPIDER_MIDDLEWARES = {
 }
 DOWNLOADER_MIDDLEWARES = {"crawlproj.middlewares.cookies.RedirectCookiesMiddleware": 700}
 ITEM_PIPELINES = {"crawlproj.pipelines.postgres.PostgresPipeline": 800}
-EXTENSIONS = {"crawlproj.progress.Progress": 0}
+EXTENSIONS = {"crawlproj.engine.progress.Progress": 0}
 FEED_EXPORTERS = {"csv": "crawlproj.formats.feeds.InertCsvExporter"}
 
 # How the project sits in Scrapy.
@@ -101,9 +101,9 @@ BOT_NAME = "crawlproj"
 COMMANDS_MODULE = "crawlproj.commands"
 SPIDER_MODULES = ["crawlproj.spiders"]
 NEWSPIDER_MODULE = "crawlproj.spiders"
-ADDONS = {"crawlproj.policy.Policy": 0}
-SCHEDULER = "crawlproj.frontier.scheduler.Scheduler"
-DOWNLOADER = "crawlproj.download.downloader.Downloader"
+ADDONS = {"crawlproj.engine.addon.Policy": 0}
+SCHEDULER = "crawlproj.engine.scheduler.Scheduler"
+DOWNLOADER = "crawlproj.engine.downloader.Downloader"
 TWISTED_REACTOR_ENABLED = False
 ASYNCIO_EVENT_LOOP = "uvloop.Loop"
 TELNETCONSOLE_ENABLED = False

@@ -10,10 +10,10 @@ import psycopg2
 import pytest
 from hypothesis import settings
 
-from crawlproj.store.cluster import Cluster
+from crawlproj.services.postgres import Cluster
 from crawlproj.store.database import Database
-from tests.product import WRONG_TALLIES, Product, wait_until
-from tests.web import Web
+from tests.support.product import WRONG_TALLIES, Product, wait_until
+from tests.support.web import Web
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

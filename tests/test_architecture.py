@@ -10,14 +10,15 @@ import crawlproj
 ROOT = Path(crawlproj.__file__).parent
 # Each may import from its own layer and those before it.
 LAYERS = [
-    "errors items processes recent terminal",
+    "errors items runtime",
     "parsing",
     "focus reading graph",
+    "services",
     "store",
     "formats",
-    "analysis api report search explanation demo",
-    "internals settings download frontier fleet middlewares pipelines spiders carrying policy progress",
-    "command running ingesting commands __main__",
+    "analysis api report search demo",
+    "settings download engine frontier fleet middlewares pipelines spiders strategies",
+    "commands __main__",
 ]
 LAYER_OF = {name: number for number, names in enumerate(LAYERS) for name in names.split()}
 HEAVY = {"aiohttp", "numba", "numpy", "pyarrow", "redis", "scipy", "rattler"}
@@ -41,7 +42,7 @@ def test_imports_run_one_way():
 
 
 def test_the_plain_packages_know_neither_scrapy_nor_the_database():
-    plain = {(part, name.split(".")[0]) for part, name in imports() if LAYER_OF[part] < LAYER_OF["store"]}
+    plain = {(part, name.split(".")[0]) for part, name in imports() if LAYER_OF[part] < LAYER_OF["services"]}
     assert {(part, name) for part, name in plain if name in ("scrapy", "twisted", "psycopg2")} == set()
 
 

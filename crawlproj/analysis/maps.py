@@ -16,7 +16,7 @@ from crawlproj.graph.distances import Progress
 from crawlproj.graph.layout import Points, halo, lay_out
 from crawlproj.graph.ranks import weighted_pagerank
 from crawlproj.graph.topology import Stage
-from crawlproj.store.analyses import Blocks
+from crawlproj.store.analysis.results import Blocks
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,9 @@ from crawlproj.graph import ranks
 from crawlproj.graph.adjacency import Floats, Graph
 from crawlproj.graph.betweenness import betweenness
 from crawlproj.graph.topology import Stage
+from crawlproj.store.analysis.snapshots import read_scores
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
-from crawlproj.store.snapshots import read_scores
 
 
 def load_scores(database: Database, crawl: Crawl, score: str) -> pa.Table:

@@ -21,8 +21,8 @@ from crawlproj.graph.components import BOW_TIE
 from crawlproj.graph.distances import Progress
 from crawlproj.graph.ranks import pagerank
 from crawlproj.graph.topology import Stage, measure_topology
-from crawlproj.store import snapshots
-from crawlproj.store.analyses import save_analysis
+from crawlproj.store.analysis import snapshots
+from crawlproj.store.analysis.results import save_analysis
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
 from crawlproj.store.encoding import EDGE_LIST

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from crawlproj.errors import UserError
 from crawlproj.graph.adjacency import Flags, Graph, Ints, Matrix, link_matrix
 from crawlproj.parsing.domains import registered_domain
+from crawlproj.store.analysis.snapshots import Snapshot
 from crawlproj.store.encoding import ASSET, TAG_BITS, TAG_NUMBERS
-from crawlproj.store.snapshots import Snapshot
 
 # A URL's host or, in an edge list, a label that begins with a host's name.
 _HOST = r"(?i)^(?:[a-z][a-z0-9+.-]*://(?:[^/?#]*@)?(?P<url>\[[^\]]*\]|[^/?#:]*)|(?P<bare>(?:[\pL\pN-]+\.)+\pL{2,})(?:[:/?#]|$))"
@@ -22,7 +22,7 @@ class Groups:
     of: Ints  # each member's group
 
     @classmethod
-    def by_name(cls, names: pa.Array | pa.ChunkedArray) -> "Groups":
+    def by_name(cls, names: pa.Array | pa.ChunkedArray) -> Groups:
         distinct = pc.unique(names).sort()
         return cls(distinct, pc.index_in(names, distinct).to_numpy())
 

@@ -3,8 +3,8 @@ import json
 from dataclasses import fields
 
 from crawlproj.analysis.options import LEVELS, Options
-from crawlproj.analysis.prose import describe
-from crawlproj.command import DatabaseCommand, date_argument
+from crawlproj.commands.text.analysis import describe
+from crawlproj.engine.command import DatabaseCommand, date_argument
 from crawlproj.store.database import Database
 
 

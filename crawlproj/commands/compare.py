@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING, Any
 from scrapy.commands import ScrapyCommand
 from scrapy.exceptions import UsageError
 
-from crawlproj.command import plain_failure
+from crawlproj.engine.command import plain_failure
+from crawlproj.engine.spider_command import SpiderCommand
 from crawlproj.errors import UserError
 from crawlproj.formats.curves import FORMATS, check_destination, write_curves
 from crawlproj.formats.labels import read_labels
 from crawlproj.formats.seeds import read_urls
-from crawlproj.running import SpiderCommand
+from crawlproj.runtime.terminal import count, printable, table
 from crawlproj.spiders.focused import FocusedSpider
-from crawlproj.terminal import count, printable, table
 
 if TYPE_CHECKING:
-    from crawlproj.frontier.errands import Errands
+    from crawlproj.strategies.compare import Errands
 
 
 class Command(SpiderCommand):
@@ -73,7 +73,7 @@ class Command(SpiderCommand):
     def _comparing(self, name: str, opts: argparse.Namespace) -> type[FocusedSpider]:
         """Return the spider, changed to fetch only what the comparison asks for."""
         from crawlproj.focus.comparison import Comparison
-        from crawlproj.frontier.errands import Errands
+        from crawlproj.strategies.compare import Errands
 
         assert self.crawler_process is not None
         loader = self.crawler_process.spider_loader
@@ -105,7 +105,7 @@ def _check(opts: argparse.Namespace, files: list[Path]) -> None:
         check_destination(file)
 
 
-def _show(errands: "Errands", labels: set[str] | None, targets: list[str], files: list[Path]) -> None:
+def _show(errands: Errands, labels: set[str] | None, targets: list[str], files: list[Path]) -> None:
     comparison, spider = errands.comparison, errands.spider
     if not any(comparison.runs.values()):
         cause = "used up every link: lower --warm-up" if errands.finished else "was cut short: run it again"

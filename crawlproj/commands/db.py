@@ -3,10 +3,10 @@ import os
 import stat
 import sys
 
-from crawlproj.command import DatabaseCommand
+from crawlproj.engine.command import DatabaseCommand
+from crawlproj.services.psql import run_psql, shown_url
 from crawlproj.store.database import Database
-from crawlproj.store.lookups import add_lookup_indexes
-from crawlproj.store.psql import run_psql, shown_url
+from crawlproj.store.queries.lookups import add_lookup_indexes
 
 WAIT_SECONDS = 300
 

@@ -1,6 +1,6 @@
 import argparse
 
-from crawlproj.command import DatabaseCommand
+from crawlproj.engine.command import DatabaseCommand
 from crawlproj.store.crawls import delete_crawl, get_crawl
 from crawlproj.store.database import Database
 

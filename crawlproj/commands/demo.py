@@ -3,8 +3,8 @@ import json
 import os
 import subprocess
 
-from crawlproj.command import DatabaseCommand
-from crawlproj.processes import python_module
+from crawlproj.engine.command import DatabaseCommand
+from crawlproj.runtime.processes import python_module
 from crawlproj.store.crawls import delete_crawl, find_crawl
 from crawlproj.store.database import Database
 

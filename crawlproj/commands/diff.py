@@ -3,13 +3,13 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from crawlproj.command import DatabaseCommand, date_argument
+from crawlproj.engine.command import DatabaseCommand, date_argument
 from crawlproj.formats.exports import export
+from crawlproj.runtime.terminal import count, moment, printable
 from crawlproj.store.crawls import get_crawl
 from crawlproj.store.database import Database
-from crawlproj.store.history import differences
-from crawlproj.store.tables import Table
-from crawlproj.terminal import count, moment, printable
+from crawlproj.store.queries.history import differences
+from crawlproj.store.queries.tables import Table
 
 
 class Command(DatabaseCommand):

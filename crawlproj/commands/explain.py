@@ -1,6 +1,6 @@
 import argparse
 
-from crawlproj.command import DatabaseCommand
+from crawlproj.engine.command import DatabaseCommand
 from crawlproj.store.crawls import get_crawl
 from crawlproj.store.database import Database
 
@@ -18,6 +18,6 @@ class Command(DatabaseCommand):
         parser.add_argument("url", metavar="URL", help="in any spelling")
 
     def work(self, database: Database, options: argparse.Namespace) -> None:
-        from crawlproj.explanation import explain
+        from crawlproj.commands.text.explanation import explain
 
         print(explain(database, get_crawl(database, options.name), options.url))

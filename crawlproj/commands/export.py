@@ -2,14 +2,14 @@ import argparse
 import sys
 from pathlib import Path
 
-from crawlproj.command import DatabaseCommand, date_argument
+from crawlproj.engine.command import DatabaseCommand, date_argument
 from crawlproj.errors import UserError
 from crawlproj.formats.exports import WRITERS, check_format, export, export_network, format_of
 from crawlproj.formats.networks import NETWORK_WRITERS, Network
+from crawlproj.runtime.terminal import count
 from crawlproj.store.crawls import get_crawl
 from crawlproj.store.database import Database
-from crawlproj.store.tables import NETWORKS, RESULTS, VIEWS, open_network, open_table
-from crawlproj.terminal import count
+from crawlproj.store.queries.tables import NETWORKS, RESULTS, VIEWS, open_network, open_table
 
 
 class Command(DatabaseCommand):

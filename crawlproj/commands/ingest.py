@@ -4,12 +4,12 @@ from pathlib import Path
 
 from scrapy.settings import BaseSettings
 
-from crawlproj.command import DatabaseCommand
+from crawlproj.engine.command import DatabaseCommand
 from crawlproj.errors import UserError
 from crawlproj.formats.delimited import SEPARATORS
+from crawlproj.runtime.terminal import count, printable
 from crawlproj.store.crawls import delete_crawl
 from crawlproj.store.database import Database
-from crawlproj.terminal import count, printable
 
 
 class Command(DatabaseCommand):
@@ -52,9 +52,9 @@ def _two(text: str) -> tuple[str, str]:
 
 def ingest_edge_lists(database: Database, paths: list[Path], options: argparse.Namespace) -> None:
     """Every file is read before anything is stored, so a bad one changes nothing."""
-    from crawlproj.analysis.stages import shown_stages
     from crawlproj.formats.edge_lists import EdgeList
-    from crawlproj.store.edge_lists import add_edges
+    from crawlproj.runtime.stages import shown_stages
+    from crawlproj.store.importing.edge_lists import add_edges
 
     edges = EdgeList()
     with shown_stages() as stage:
@@ -72,11 +72,11 @@ def ingest_edge_lists(database: Database, paths: list[Path], options: argparse.N
 
 
 def ingest_archives(database: Database, name: str, paths: list[Path], settings: BaseSettings) -> None:
+    from crawlproj.commands.shared.archives import limits, reporting
     from crawlproj.formats.archives.captures import CaptureReader
     from crawlproj.formats.archives.loading import Loader
-    from crawlproj.ingesting import limits, reporting
-    from crawlproj.store.archives import begin_ingest, end_ingest
-    from crawlproj.store.status import counts
+    from crawlproj.store.importing.archives import begin_ingest, end_ingest
+    from crawlproj.store.queries.status import counts
 
     reader, size_limit = limits(settings)
     keep_text = settings.getbool("KEEP_TEXT")

@@ -1,11 +1,11 @@
 import argparse
 from pathlib import Path
 
-from crawlproj.command import DatabaseCommand
+from crawlproj.engine.command import DatabaseCommand
 from crawlproj.formats.exports import replacing
+from crawlproj.runtime.terminal import printable
 from crawlproj.store.crawls import get_crawl
 from crawlproj.store.database import Database
-from crawlproj.terminal import printable
 
 
 class Command(DatabaseCommand):

@@ -1,6 +1,6 @@
 from scrapy.commands import runspider
 
-from crawlproj.running import SpiderCommand
+from crawlproj.engine.spider_command import SpiderCommand
 
 
 class Command(SpiderCommand, runspider.Command):

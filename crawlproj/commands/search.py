@@ -3,14 +3,14 @@ import json
 import sys
 from dataclasses import asdict
 
-from crawlproj.command import DatabaseCommand
+from crawlproj.engine.command import DatabaseCommand
 from crawlproj.errors import UserError
+from crawlproj.runtime.terminal import count, moment, printable
 from crawlproj.search.indexing import fresh_index
 from crawlproj.search.results import VERDICTS, Result, search
 from crawlproj.store.crawls import get_crawl
 from crawlproj.store.database import Database
-from crawlproj.store.matches import Filters
-from crawlproj.terminal import count, moment, printable
+from crawlproj.store.search.matches import Filters
 
 
 class Command(DatabaseCommand):

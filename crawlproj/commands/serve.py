@@ -3,7 +3,7 @@ import logging
 import sys
 from ipaddress import ip_address
 
-from crawlproj.command import DatabaseCommand
+from crawlproj.engine.command import DatabaseCommand
 from crawlproj.errors import UserError, one_line
 from crawlproj.store.database import Database
 

@@ -1,14 +1,14 @@
 import argparse
 from typing import Any
 
-from crawlproj.command import DatabaseCommand
-from crawlproj.store import status
-from crawlproj.store.archives import capture_span
+from crawlproj.engine.command import DatabaseCommand
+from crawlproj.runtime.terminal import count, duration, moment, table
+from crawlproj.store.crawling.workers import live_workers
 from crawlproj.store.crawls import Crawl, all_crawls, get_crawl
 from crawlproj.store.database import Database
 from crawlproj.store.encoding import ARCHIVES, EDGE_LIST, NAMED
-from crawlproj.store.workers import live_workers
-from crawlproj.terminal import count, duration, moment, table
+from crawlproj.store.importing.archives import capture_span
+from crawlproj.store.queries import status
 
 
 class Command(DatabaseCommand):

@@ -3,8 +3,8 @@ from pathlib import Path
 
 from scrapy.settings import BaseSettings
 
-from crawlproj.command import PlainCommand
-from crawlproj.terminal import count, printable
+from crawlproj.engine.command import PlainCommand
+from crawlproj.runtime.terminal import count, printable
 
 
 class Command(PlainCommand):
@@ -29,8 +29,8 @@ class Command(PlainCommand):
         parser.add_argument("only_html", metavar="HTML_ONLY", choices=("0", "1"), help="1 for text/html only, else 0")
 
     def perform(self, settings: BaseSettings, options: argparse.Namespace) -> None:
+        from crawlproj.commands.shared.archives import limits, reporting
         from crawlproj.formats.archives.filtering import Conversion, Filter, choose_archives
-        from crawlproj.ingesting import limits, reporting
 
         paths = choose_archives(options.source, options.most)
         with reporting() as (stage, damages):

@@ -65,9 +65,9 @@ class Route:
 class Fetch:
     # How to fetch.
     route: Route | None = None
-    turn: "Turn | None" = None
+    turn: Turn | None = None
     only_html: bool = False  # leave any other body unread
-    collect: "Collector | None" = None
+    collect: Collector | None = None
     size_limit: int | None = None
     truncate: bool = False  # past the limit, keep the start of the body instead of failing
     may_retry: bool = False

@@ -17,7 +17,7 @@ from xxhash import xxh3_64_intdigest
 from crawlproj.download.fetch import HeldError
 from crawlproj.download.gate import LONGEST_WAIT, Clock, Gate, Pace, Turn
 from crawlproj.errors import one_line
-from crawlproj.store.home import default_home, make_home
+from crawlproj.services.home import default_home, make_home
 
 logger = logging.getLogger(__name__)
 TURN, DOOR = 0, 1
@@ -29,7 +29,7 @@ LONGEST_FAREWELL = 2.0  # seconds for which the end of one crawl may hold up all
 
 @dataclass(slots=True, eq=False)
 class MachineTurn(Turn):
-    gate: "MachineGate"
+    gate: MachineGate
 
     def release(self) -> None:
         Turn.release(self)
@@ -97,7 +97,7 @@ class MachineGate(Gate):
     def _lock(self, name: str, which: int) -> bool:
         try:
             self._change(name, which, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except (BlockingIOError, PermissionError):  # POSIX allows either
+        except BlockingIOError, PermissionError:  # POSIX allows either
             return False
         return True
 

@@ -14,7 +14,7 @@ from crawlproj.download.resolver import Resolver
 from crawlproj.items import Skip
 from crawlproj.parsing.domains import own_domain, within
 from crawlproj.parsing.urls import host_of
-from crawlproj.recent import Recent
+from crawlproj.runtime.cache import RecentCache
 
 KEEP_SECONDS = 300.0
 REMEMBERED = 20_000
@@ -32,7 +32,7 @@ class Router:
     def __init__(self, resolver: Resolver, use_proxies: bool) -> None:
         self._resolver = resolver
         self._proxies = getproxies() if use_proxies else {}
-        self._answers: Recent[str, Answer] = Recent(REMEMBERED)
+        self._answers: RecentCache[str, Answer] = RecentCache(REMEMBERED)
         self._seed_hosts: set[str] = set()
         self._domains: set[str] = set()
         self._unresolved_seeds: set[str] = set()
@@ -47,7 +47,7 @@ class Router:
         self._unresolved_seeds |= hosts
         self._without_domain |= hosts
         if hosts:
-            self._answers = Recent(REMEMBERED)
+            self._answers = RecentCache(REMEMBERED)
         self._domains.update(domains)
 
     async def route(self, url: str, proxy: str | None = None) -> Route:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from crawlproj.download.fetch import HeldError
 from crawlproj.download.gate import LONGEST_WAIT, Clock, Gate, Pace, Turn
-from crawlproj.fleet.line import Line
+from crawlproj.fleet.redis_client import Line
 
 LEASE_SECONDS = 5.0
 TAKEN = -1  # by another worker's request
@@ -18,7 +18,7 @@ TAKEN = -1  # by another worker's request
 
 @dataclass(slots=True, eq=False)
 class SharedTurn(Turn):
-    gate: "SharedGate"
+    gate: SharedGate
     token: str
     until: float = 0.0  # the lease is certain to hold until then
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
 from crawlproj.errors import UserError
-from crawlproj.processes import python_module
+from crawlproj.runtime.processes import python_module
 
 LED = "CRAWLPROJ_LED"  # set in the environment of the others
 SECRET = {"DATABASE_URL": "CRAWLPROJ_DATABASE_URL", "REDIS_URL": "CRAWLPROJ_REDIS_URL"}  # kept out of `ps`

@@ -10,9 +10,9 @@ from scrapy.settings import BaseSettings
 from scrapy_redis import defaults
 from scrapy_redis.queue import FifoQueue
 
-from crawlproj.fleet.line import Line
+from crawlproj.fleet.redis_client import Line
 from crawlproj.parsing.urls import normalise
-from crawlproj.terminal import printable
+from crawlproj.runtime.terminal import printable
 
 logger = logging.getLogger(__name__)
 MOST = 500  # at one time
@@ -90,7 +90,7 @@ def seed_in(entry: bytes) -> str | None:
     text = entry.decode(errors="replace").strip()
     try:
         url = normalise(orjson.loads(text)["url"] if text.startswith("{") else text)
-    except (orjson.JSONDecodeError, KeyError):
+    except orjson.JSONDecodeError, KeyError:
         url = None
     if url is None:
         logger.warning("%s was pushed as a seed, but holds no http or https URL.", printable(text[:100]))

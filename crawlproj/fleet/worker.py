@@ -13,19 +13,19 @@ from typing import TYPE_CHECKING, Any
 from scrapy import Spider
 from scrapy.settings import BaseSettings
 
-from crawlproj.download.downloader import Downloader
 from crawlproj.download.fetch import LeavingError
+from crawlproj.engine.downloader import Downloader
 from crawlproj.errors import UserError
 from crawlproj.fleet.gate import SharedGate
-from crawlproj.fleet.line import Line
-from crawlproj.fleet.news import News
-from crawlproj.fleet.servers import Servers
-from crawlproj.frontier.ledger import Ledger
+from crawlproj.fleet.messages import News
+from crawlproj.fleet.redis_client import Line
+from crawlproj.fleet.server_leases import Servers
 from crawlproj.items import Kind, Target
-from crawlproj.store import workers
-from crawlproj.store.changes import Rank
+from crawlproj.store.async_database import Ledger
+from crawlproj.store.crawling import workers
+from crawlproj.store.crawling.changes import Rank
+from crawlproj.store.crawling.runs import owed_pauses
 from crawlproj.store.database import Database
-from crawlproj.store.runs import owed_pauses
 
 if TYPE_CHECKING:
     from crawlproj.frontier.frontier import Frontier
@@ -58,7 +58,7 @@ class Worker:
         self._servers = Servers(self.line, self.id, f"{crawl.id} {crawl.created_at.timestamp()}")
         self._news = News(self.line, settings, spider, self.id)
 
-    def start(self, frontier: "Frontier", pages: Callable[[], int]) -> None:
+    def start(self, frontier: Frontier, pages: Callable[[], int]) -> None:
         self._frontier, self._pages = frontier, pages
         self.line.on_new_epoch = self._tell_all
         frontier.spawn(self.line.pump(TICK_SECONDS))

@@ -11,10 +11,10 @@ import numpy as np
 
 from crawlproj.focus.clues import Lead
 from crawlproj.focus.learning import Contrast, Glossary, logistic
+from crawlproj.focus.link_features import SIGNS, SignReader, Signs
 from crawlproj.focus.method import Method, Word
 from crawlproj.focus.outcomes import OUTCOMES, Outcomes
 from crawlproj.focus.prior import PRIOR
-from crawlproj.focus.signs import SIGNS, SignReader, Signs
 from crawlproj.focus.terms import ROOM, SPREADS, WORD_SPREADS, clue_terms, hashed, unpacked, url_terms
 from crawlproj.focus.topic import Topic
 from crawlproj.focus.vectors import Floats

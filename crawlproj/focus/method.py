@@ -21,7 +21,7 @@ class Method:
     It need store nothing: after a restart, and on each worker of a fleet, `learn` is told the crawl's lessons again.
     """
 
-    def __init__(self, topic: "Topic") -> None:
+    def __init__(self, topic: Topic) -> None:
         self.topic = topic
 
     def rank(self, leads: Sequence[Lead]) -> Sequence[float]:

@@ -12,7 +12,7 @@ from crawlproj.errors import UserError
 from crawlproj.focus.clues import Clue, Lead, Sight
 from crawlproj.focus.method import Method
 from crawlproj.focus.vectors import Floats, Slots
-from crawlproj.recent import Recent
+from crawlproj.runtime.cache import RecentCache
 
 CAPACITY = 20_000
 MOST_CLUES = 24  # of one URL; after that, only a link from a better page than any so far counts
@@ -35,7 +35,7 @@ class Ranker:
         self._leads: list[Lead] = []
         self._places: dict[str, int] = {}
         self._scores = np.zeros((3, 256))  # rows: each lead's promise, the one last passed on, and when it was scored
-        self._closed: Recent[str, bool] = Recent(10 * capacity)
+        self._closed: RecentCache[str, bool] = RecentCache(10 * capacity)
         self._changes: dict[str, float] = {}
         self._turn = self._lessons = self._reranked_at = 0
 

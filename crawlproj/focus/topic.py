@@ -31,7 +31,7 @@ class Profile:
     meaning: Floats
 
     @classmethod
-    def of(cls, text: str) -> "Profile":
+    def of(cls, text: str) -> Profile:
         found = words(_sample(text))
         return cls(*wording(found), embed_words(found))
 

@@ -10,8 +10,8 @@ from typing import IO, cast
 
 from crawlproj.errors import UserError, one_line
 from crawlproj.formats.networks import NETWORK_WRITERS, Network
-from crawlproj.store.tables import Table
-from crawlproj.terminal import printable
+from crawlproj.runtime.terminal import printable
+from crawlproj.store.queries.tables import Table
 
 
 def _write_parquet(table: Table, file: IO[bytes]) -> int:

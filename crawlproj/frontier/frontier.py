@@ -13,18 +13,18 @@ from typing import TYPE_CHECKING, Any
 
 from scrapy.settings import BaseSettings
 
-from crawlproj.download.downloader import Downloader
 from crawlproj.download.fetch import Fetch, RefusedError
-from crawlproj.frontier.intake import Intake
-from crawlproj.frontier.ledger import Ledger
+from crawlproj.engine.downloader import Downloader
+from crawlproj.frontier.enqueuer import Intake
 from crawlproj.frontier.site import Site
 from crawlproj.items import Link, Page, Target
 from crawlproj.middlewares.rule import Rule, hooks
 from crawlproj.parsing.domains import within
 from crawlproj.parsing.urls import host_of
-from crawlproj.store.batch import Batch, commit
-from crawlproj.store.changes import Rank
-from crawlproj.store.windows import pending_targets, waiting_sites
+from crawlproj.store.async_database import Ledger
+from crawlproj.store.crawling.batch import Batch, commit
+from crawlproj.store.crawling.changes import Rank
+from crawlproj.store.crawling.pending import pending_targets, waiting_sites
 
 if TYPE_CHECKING:
     from crawlproj.fleet.worker import Worker
@@ -53,7 +53,7 @@ class Frontier:
         rules: Sequence[Rule],
         engine: Engine,
         priority: Callable[[Page, Link], float] | None,
-        worker: "Worker | None",
+        worker: Worker | None,
     ) -> None:
         self.ledger, self.crawl, self.downloader = ledger, ledger.crawl, downloader
         self.intake = Intake(self.crawl.id, hooks(rules, "judge"), priority)

@@ -5,8 +5,8 @@ import time
 from datetime import UTC, datetime
 
 from crawlproj.frontier.frontier import Frontier
-from crawlproj.store.depths import remeasure
-from crawlproj.store.revisits import mark_due, next_due
+from crawlproj.store.crawling.depths import remeasure
+from crawlproj.store.crawling.revisits import mark_due, next_due
 
 LONGEST_SLEEP = 3600.0
 SHARE_OF_TIME = 0.02  # finding what is due reads every page's row

@@ -12,7 +12,7 @@ from scrapy.extensions.closespider import CloseSpider
 from scrapy.utils.conf import build_component_list
 from scrapy.utils.misc import load_object
 
-from crawlproj.internals import receivers
+from crawlproj.engine.internals import receivers
 from crawlproj.middlewares.rule import Rule
 from crawlproj.spiders.graph import GraphSpider
 

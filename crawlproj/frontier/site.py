@@ -9,9 +9,9 @@ from crawlproj.frontier.sitemaps import fetch_sitemap
 from crawlproj.frontier.window import Window
 from crawlproj.items import Kind, Skip, Target
 from crawlproj.parsing.urls import host_of
-from crawlproj.store.batch import PENDING
+from crawlproj.runtime.terminal import printable
+from crawlproj.store.crawling.batch import PENDING
 from crawlproj.store.encoding import storable
-from crawlproj.terminal import printable
 
 if TYPE_CHECKING:
     from crawlproj.frontier.frontier import Frontier
@@ -26,7 +26,7 @@ TENURE = 60.0  # seconds after which a site makes room for those that wait
 
 class Site:
     def __init__(
-        self, frontier: "Frontier", site_id: int, origin: str, failures: int, set_aside: str | None, has_robots: bool
+        self, frontier: Frontier, site_id: int, origin: str, failures: int, set_aside: str | None, has_robots: bool
     ) -> None:
         self.id, self.origin, self.host = site_id, origin, host_of(origin)
         self.window = Window()

@@ -8,7 +8,7 @@ from crawlproj.items import ORPHAN_DEPTH, Kind, Target
 from crawlproj.parsing.pages import REDIRECTS, by_name, redirect_target
 from crawlproj.parsing.sitemaps import SIZE_LIMIT, Sitemap, read_sitemap
 from crawlproj.parsing.urls import host_of
-from crawlproj.store.batch import FETCHED
+from crawlproj.store.crawling.batch import FETCHED
 from crawlproj.store.encoding import storable
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ MOST_HOPS = 5  # redirects and indexes between robots.txt and a sitemap
 SLICE = 5_000
 
 
-async def fetch_sitemap(frontier: "Frontier", target: Target, fetch: Fetch) -> None:
+async def fetch_sitemap(frontier: Frontier, target: Target, fetch: Fetch) -> None:
     fetch.size_limit = SIZE_LIMIT
     await frontier.downloader.chore(target.url, fetch)
     if fetch.retrying:

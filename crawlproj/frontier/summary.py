@@ -3,12 +3,12 @@
 import shlex
 from dataclasses import dataclass
 
-from crawlproj.store import status
+from crawlproj.runtime.terminal import count, moment, printable, table
+from crawlproj.store.crawling.depths import remeasure
+from crawlproj.store.crawling.revisits import next_due
+from crawlproj.store.crawling.runs import end_run, has_succeeded
 from crawlproj.store.database import Database
-from crawlproj.store.depths import remeasure
-from crawlproj.store.revisits import next_due
-from crawlproj.store.runs import end_run, has_succeeded
-from crawlproj.terminal import count, moment, printable, table
+from crawlproj.store.queries import status
 
 COMPLETE, SET_ASIDE, FAILED = "complete", "only sites that are set aside were left", "failed"
 ENDINGS = {

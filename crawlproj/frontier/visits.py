@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 from scrapy import Request, Spider
 from scrapy.settings import BaseSettings
 
-from crawlproj.download.downloader import OWN_REQUEST
 from crawlproj.download.fetch import Fetch
+from crawlproj.engine.downloader import OWN_REQUEST
+from crawlproj.engine.request_storage import RequestShelf, identity
 from crawlproj.frontier.frontier import Frontier
-from crawlproj.frontier.requests import RequestShelf, identity
 from crawlproj.items import ORPHAN_DEPTH, Link, Page, Skip, Target
 from crawlproj.middlewares.rule import Rule, hooks
 from crawlproj.parsing.html import Document

@@ -5,7 +5,7 @@ import time
 from collections import deque
 
 from crawlproj.items import Target
-from crawlproj.store.changes import Rank
+from crawlproj.store.crawling.changes import Rank
 
 SMALLEST, LARGEST = 16, 1024
 

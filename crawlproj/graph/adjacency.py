@@ -98,7 +98,7 @@ class Graph:
     def backward(self) -> Lists:
         return Lists.of(self.matrix.tocsc())
 
-    def keeping(self, kept: Flags) -> "Graph":
+    def keeping(self, kept: Flags) -> Graph:
         """Return the graph with only some links: `kept` has a flag for each entry of `forward.nodes`."""
         matrix = csr_array((kept, self.matrix.indices, self.matrix.indptr), shape=self.matrix.shape, copy=True)
         matrix.eliminate_zeros()

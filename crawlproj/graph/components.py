@@ -3,8 +3,8 @@
 import numpy as np
 
 from crawlproj.graph.adjacency import Graph, Ints, Lists, by_size
+from crawlproj.graph.bfs import UNREACHED, distances_from
 from crawlproj.graph.kernels import kernel
-from crawlproj.graph.search import UNREACHED, distances_from
 
 BOW_TIE = ("core", "in", "out", "tubes", "tendrils", "disconnected")
 

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from crawlproj.graph.adjacency import Flags, Graph, Ints, by_size, places_within
+from crawlproj.graph.bfs import WIDTH, distances_from, shortest_path, sweep
 from crawlproj.graph.distances import QUICK
 from crawlproj.graph.kernels import in_threads, kernel
-from crawlproj.graph.search import WIDTH, distances_from, shortest_path, sweep
 
 LEAST_ROUNDS = 8
 MOST_ROUNDS = 256

@@ -12,8 +12,8 @@ import numpy as np
 from scipy.special import stdtrit
 
 from crawlproj.graph.adjacency import Floats, Graph, Ints
+from crawlproj.graph.bfs import WIDTH, sweep
 from crawlproj.graph.kernels import in_threads
-from crawlproj.graph.search import WIDTH, sweep
 
 QUICK = 6e10  # sources times links: the work that is done without being asked for
 LEAST_BATCHES = 16

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 
-from crawlproj.processes import CORES
+from crawlproj.runtime.processes import CORES
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Job = TypeVar("Job")
@@ -19,7 +19,7 @@ Result = TypeVar("Result")
 THREADS = min(8, CORES)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile the function at its first call, and keep the code for later runs. It runs without the GIL.
 
     A kernel calls no other kernel, since the cache would miss a change to the other's file.
@@ -36,7 +36,7 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(THREADS)
 
 
-def in_threads(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+def in_threads[Job, Result](work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
     """Yield each job's result in order. Few jobs run ahead, which bounds memory and lets Ctrl-C through."""
     running: deque[Future[Result]] = deque()
     for job in jobs:

@@ -6,8 +6,8 @@ from scrapy.exceptions import NotConfigured
 
 from crawlproj.items import Kind, Skip, Target
 from crawlproj.middlewares.rule import Rule
-from crawlproj.recent import Recent
-from crawlproj.store.windows import pages_of_host
+from crawlproj.runtime.cache import RecentCache
+from crawlproj.store.crawling.pending import pages_of_host
 
 
 @dataclass
@@ -27,7 +27,7 @@ class BudgetMiddleware(Rule):
         if not self._budget:
             raise NotConfigured
         self._skip = Skip(self.reason, f"HOST_PAGE_BUDGET is {self._budget}")
-        self._spent: Recent[str, Spent] = Recent(4 * crawler.settings.getint("FRONTIER_SITES"))
+        self._spent: RecentCache[str, Spent] = RecentCache(4 * crawler.settings.getint("FRONTIER_SITES"))
 
     async def clear(self, target: Target) -> Skip | None:
         site = self.frontier.sites.get(target.site_id)

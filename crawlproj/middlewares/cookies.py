@@ -8,11 +8,11 @@ from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 from scrapy.http.cookies import CookieJar
 
-from crawlproj.frontier.scheduler import Scheduler
+from crawlproj.engine.scheduler import Scheduler
 from crawlproj.parsing.domains import registered_domain
 from crawlproj.parsing.pages import REDIRECTS, by_name, redirect_target
 from crawlproj.parsing.urls import host_of
-from crawlproj.recent import Recent
+from crawlproj.runtime.cache import RecentCache
 
 MOST_COOKIES = 20  # for each domain
 MOST_REPEATS = 2  # for each URL
@@ -23,8 +23,10 @@ class RedirectCookiesMiddleware:
 
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
-        self._jars: Recent[str, CookieJar] | None = None
-        self._turned_away: Recent[str, tuple[set[str], int]] = Recent(5_000)  # the cookies sent, and repeats so far
+        self._jars: RecentCache[str, CookieJar] | None = None
+        self._turned_away: RecentCache[str, tuple[set[str], int]] = RecentCache(
+            5_000
+        )  # the cookies sent, and repeats so far
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -47,7 +49,7 @@ class RedirectCookiesMiddleware:
         return response
 
     def _keep_cookies(self, request: Request, response: Response) -> None:
-        self._jars = self._jars or Recent(2_000)
+        self._jars = self._jars or RecentCache(2_000)
         jar = self._jars.get(_domain(request.url)) or CookieJar()
         if len(jar) >= MOST_COOKIES:
             jar.clear()

@@ -14,8 +14,8 @@ from crawlproj.middlewares.rule import Rule
 from crawlproj.parsing.pages import REDIRECTS, by_name, redirect_target
 from crawlproj.parsing.robots import SIZE_LIMIT, Robots, robot_name
 from crawlproj.parsing.urls import Base, host_of, origin_of
-from crawlproj.recent import Recent
-from crawlproj.store.windows import stored_robots
+from crawlproj.runtime.cache import RecentCache
+from crawlproj.store.crawling.pending import stored_robots
 
 LONGEST_USE = 24 * 3600.0  # of a copy that cannot be renewed
 RETRY_SECONDS = 600.0  # between attempts to renew it
@@ -46,7 +46,7 @@ class RobotsTxtMiddleware(Rule):
         self.setup = self._agent = robot_name(settings["USER_AGENT"])
         self._refresh = min(settings.getfloat("ROBOTSTXT_REFRESH"), LONGEST_USE)
         self._sitemaps = settings.getbool("SITEMAPS_ENABLED") and getattr(crawler.spider, "reads_sitemaps", False)
-        self._copies: Recent[int, Copy] = Recent(2 * settings.getint("FRONTIER_SITES"))
+        self._copies: RecentCache[int, Copy] = RecentCache(2 * settings.getint("FRONTIER_SITES"))
         self._opened_at = time.time()
 
     def judge(self, target: Target) -> Skip | None:

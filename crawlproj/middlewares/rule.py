@@ -17,7 +17,7 @@ class Rule:
 
     reason = ""  # of the skips that it gives
     setup: Any = True  # JSON; if it differs from the last run's, the URLs skipped for `reason` are judged again
-    frontier: "Frontier"
+    frontier: Frontier
 
     def __init__(self, crawler: Crawler) -> None:
         """Read the settings."""
@@ -26,7 +26,7 @@ class Rule:
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
-    def open(self, frontier: "Frontier") -> None:
+    def open(self, frontier: Frontier) -> None:
         self.frontier = frontier
 
     def judge(self, target: Target) -> Skip | None:

@@ -6,7 +6,7 @@ import signal
 from contextlib import suppress
 
 from crawlproj.errors import one_line
-from crawlproj.processes import calm_collector
+from crawlproj.runtime.processes import calm_collector
 
 SECONDS_LIMIT = 10  # of CPU, for one page
 MEMORY_LIMIT = 3 * 2**29

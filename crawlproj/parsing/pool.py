@@ -13,7 +13,7 @@ from crawlproj.parsing.html import Document, Study
 from crawlproj.parsing.limits import OVER_LIMITS, parser_environment
 from crawlproj.parsing.pages import Headers, PageReader, content_type_of
 from crawlproj.parsing.worker import READY, Packed, framed, unpacked
-from crawlproj.processes import CORES, python_module
+from crawlproj.runtime.processes import CORES, python_module
 
 BACKLOG = 8  # pages waiting for each worker, at which another is started
 MOST_WORKERS = 4  # the event loop cannot keep more busy

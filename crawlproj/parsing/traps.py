@@ -6,7 +6,7 @@ from collections import Counter
 from crawlproj.items import Kind, Link, Page, Skip
 from crawlproj.parsing.html import Document
 from crawlproj.parsing.urls import origin_of, path_of
-from crawlproj.recent import Recent
+from crawlproj.runtime.cache import RecentCache
 
 MOST_REPEATS = 3  # of one path segment or parameter
 # A URL that ends in a date, or has one in its query, with nothing but words such as "day" beside it.
@@ -51,8 +51,8 @@ class EchoWatch:
 
     def __init__(self, credit: int) -> None:
         self._credit = credit
-        self._first_seen: Recent[int, int] = Recent(100_000)
-        self._debts: Recent[tuple[str, str], int] = Recent(10_000)
+        self._first_seen: RecentCache[int, int] = RecentCache(100_000)
+        self._debts: RecentCache[tuple[str, str], int] = RecentCache(10_000)
 
     def judge(self, suspect: str) -> Skip | None:
         account = _account(suspect)

@@ -28,7 +28,7 @@ def normalise(url: str) -> str | None:
     """Return an absolute URL in our spelling, or None unless it is a valid http or https one."""
     try:
         return _spell(can_ada.parse(url))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return None
 
 
@@ -36,7 +36,7 @@ def join(base: str, href: str) -> str | None:
     """Return the href made absolute, whatever its scheme, or None if it is invalid."""
     try:
         return (can_ada.parse(base) + href).href
-    except (ValueError, RuntimeError, TypeError):
+    except ValueError, RuntimeError, TypeError:
         return None
 
 
@@ -63,7 +63,7 @@ class Base:
 def _resolve(base: str, href: str) -> str | None:
     try:
         return _spell(can_ada.parse(base) + href)
-    except (ValueError, RuntimeError, TypeError):
+    except ValueError, RuntimeError, TypeError:
         return None
 
 

@@ -38,7 +38,7 @@ def packed(page: Page) -> Packed:
 
 def unpacked(values: tuple[Any, ...], targets: str, anchors: str, others: dict[int, Link]) -> Page:
     page = Page(*values)
-    page.links = list(map(Link, targets.split("\n"), anchors.split("\n"))) if targets else []
+    page.links = list(map(Link, targets.split("\n"), anchors.split("\n"), strict=False)) if targets else []
     for place, link in others.items():
         page.links[place] = link
     return page

@@ -2,7 +2,7 @@ from typing import Any, Self
 
 from scrapy.crawler import Crawler
 
-from crawlproj.frontier.scheduler import Scheduler
+from crawlproj.engine.scheduler import Scheduler
 from crawlproj.items import Page
 
 

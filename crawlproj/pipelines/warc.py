@@ -12,8 +12,8 @@ from scrapy import Spider, signals
 from scrapy.http import Response
 
 from crawlproj import __version__
-from crawlproj.download.client import user_agent
 from crawlproj.download.fetch import Fetch
+from crawlproj.download.handlers.http import user_agent
 from crawlproj.formats.archives.captures import EMBEDDED_FIELD, ERROR_FIELD
 from crawlproj.formats.archives.wat import summary_of
 from crawlproj.formats.archives.writing import FIELDS_TYPE, WarcFiles, digest_of, field_lines, packed_record

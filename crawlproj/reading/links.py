@@ -18,7 +18,7 @@ from crawlproj.focus.method import Method, Word
 from crawlproj.focus.topic import Topic
 from crawlproj.focus.words import url_parts
 from crawlproj.reading.audience import kid_relatedness
-from crawlproj.recent import Recent
+from crawlproj.runtime.cache import RecentCache
 
 AUDIENCE = "stories, games, rhymes and fun activities for kids and young children"
 # In log odds.
@@ -33,7 +33,7 @@ class _Records:
     """How the links of some group have turned out, as log odds for its next. Older outcomes fade."""
 
     def __init__(self) -> None:
-        self._tallies: Recent[str, tuple[float, float]] = Recent(100_000)
+        self._tallies: RecentCache[str, tuple[float, float]] = RecentCache(100_000)
 
     def add(self, group: str, outcome: float) -> None:
         surplus, number = self._tallies.get(group) or (0.0, 0.0)

@@ -14,7 +14,7 @@ from itertools import chain, filterfalse
 
 import numpy as np
 
-from crawlproj.reading.traits import Traits
+from crawlproj.reading.word_features import Traits
 from crawlproj.reading.words import is_numeral, zipf
 
 SAMPLE = 3_000  # characters; a longer text is judged on evenly spaced pieces that add up to this

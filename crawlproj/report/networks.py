@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crawlproj.terminal import printable
+from crawlproj.runtime.terminal import printable
 
 # With these limits in bytes, 20,000 nodes take under 12 MB however badly their text compresses.
 NAME_BYTES, TITLE_BYTES = 300, 120

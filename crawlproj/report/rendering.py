@@ -14,7 +14,7 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
 from crawlproj import __version__
-from crawlproj.terminal import count, duration, printable
+from crawlproj.runtime.terminal import count, duration, printable
 
 LONGEST_LINK = 600  # characters; a longer URL is shown cut, and is no link
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from crawlproj.store import reports, status
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
+from crawlproj.store.queries import reports, status
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
-from crawlproj.store.documents import Index, save_index, stored_index
+from crawlproj.store.search.documents import Index, save_index, stored_index
 
 
 def fresh_index(database: Database, crawl: Crawl, progress: bool = True) -> Index:
@@ -19,10 +19,10 @@ def _build(database: Database, crawl: Crawl, progress: bool) -> None:
     import numpy as np  # these take a second to import, which a search of a fresh index is spared
     import pyarrow as pa
 
-    from crawlproj.analysis.stages import shown_stages
     from crawlproj.analysis.webs import build_web
     from crawlproj.graph.ranks import pagerank
-    from crawlproj.store.snapshots import read_snapshot
+    from crawlproj.runtime.stages import shown_stages
+    from crawlproj.store.analysis.snapshots import read_snapshot
 
     with shown_stages(progress) as stage:
         snapshot = read_snapshot(database, crawl, None, stage("Ranking the pages for search"))

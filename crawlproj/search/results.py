@@ -9,9 +9,16 @@ from crawlproj.focus.words import UNSPACED_RUN
 from crawlproj.parsing.urls import host_of, normalise
 from crawlproj.search.snippets import LETTER, Passage, best_passage, likely_words
 from crawlproj.store.database import Database
-from crawlproj.store.documents import Index
 from crawlproj.store.encoding import storable
-from crawlproj.store.matches import HIGHEST_GRADE, Filters, find_matches, match_details, matching_words, parse_terms
+from crawlproj.store.search.documents import Index
+from crawlproj.store.search.matches import (
+    HIGHEST_GRADE,
+    Filters,
+    find_matches,
+    match_details,
+    matching_words,
+    parse_terms,
+)
 
 LONGEST_QUERY = 300  # characters
 VERDICTS = ("kept", "too_hard", "unrated")

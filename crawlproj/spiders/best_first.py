@@ -11,10 +11,10 @@ from crawlproj.formats.examples import read_examples
 from crawlproj.items import Page
 from crawlproj.parsing.html import Document, Study
 from crawlproj.spiders.focused import FocusedSpider
+from crawlproj.store.crawling.learning import stored_topic
 from crawlproj.store.crawls import find_crawl
 from crawlproj.store.database import Database
 from crawlproj.store.encoding import storable
-from crawlproj.store.learning import stored_topic
 
 if TYPE_CHECKING:
     from crawlproj.focus.topic import Profile
@@ -56,9 +56,9 @@ class BestFirstSpider(FocusedSpider):
             spider._carry_on(database)
         return spider
 
-    async def prepare(self, frontier: "Frontier") -> None:
+    async def prepare(self, frontier: Frontier) -> None:
         from crawlproj.focus.topic import Topic
-        from crawlproj.frontier.examples import settle_examples
+        from crawlproj.strategies.examples import settle_examples
 
         self.topic = Topic(self.description, *await settle_examples(frontier, self._given))
 
@@ -76,7 +76,7 @@ class BestFirstSpider(FocusedSpider):
         return {"topic": self.description or None, "method": self.method}
 
     @cached_property
-    def _profile(self) -> Study["Profile"]:
+    def _profile(self) -> Study[Profile]:
         from crawlproj.focus.topic import page_profile
 
         return page_profile

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from crawlproj.focus.clues import Sight, link_contexts, read_clues
-from crawlproj.frontier.guide import Guide
+from crawlproj.frontier.strategy import Guide
 from crawlproj.items import Page
 from crawlproj.parsing.html import Document, Study
 from crawlproj.spiders.graph import GraphSpider
@@ -26,10 +26,10 @@ class FocusedSpider(GraphSpider):
         super().__init__(**arguments)
         self._sights: dict[str, Sight] = {}  # of pages on their way through the pipelines
 
-    async def prepare(self, frontier: "Frontier") -> None:
+    async def prepare(self, frontier: Frontier) -> None:
         """Get ready to score pages and make methods. It may fetch, and read the record."""
 
-    def make_method(self, name: str) -> "Method":
+    def make_method(self, name: str) -> Method:
         """Return a method that has learnt nothing yet, or raise UserError."""
         raise NotImplementedError
 
@@ -64,6 +64,6 @@ class FocusedSpider(GraphSpider):
         return sight
 
     def ranking(self) -> Guide:
-        from crawlproj.frontier.learner import Learner
+        from crawlproj.strategies.best_first import Learner
 
         return Learner(self)

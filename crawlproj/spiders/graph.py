@@ -11,9 +11,9 @@ from scrapy.http import Response
 from twisted.python.failure import Failure
 
 from crawlproj.download.fetch import FetchError
+from crawlproj.engine.definition import Definition
 from crawlproj.errors import UserError
 from crawlproj.formats.seeds import read_domains, read_urls
-from crawlproj.frontier.definition import Definition
 from crawlproj.items import Link, Page, Target
 from crawlproj.parsing.html import Document, Study
 from crawlproj.parsing.maintext import main_text
@@ -56,7 +56,7 @@ class GraphSpider(Spider):
         """Return what will be asked of each document through `document.study`, for the parser processes to do."""
         return [main_text] if self._keeps_text else []
 
-    def collector(self, target: Target) -> "Collector | None":
+    def collector(self, target: Target) -> Collector | None:
         """Return what decides whether this URL's body is kept as a file."""
         return None
 

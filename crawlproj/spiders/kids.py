@@ -107,7 +107,7 @@ class KidsSpider(FocusedSpider):
         return page.verdict == Verdict.KEPT
 
     def further_measures(self, crawls: Mapping[str, list[Page]]) -> Mapping[str, Mapping[str, float]]:
-        from crawlproj.reading.standing import standings
+        from crawlproj.reading.rank_share import standings
 
         return standings(crawls)
 
@@ -115,7 +115,7 @@ class KidsSpider(FocusedSpider):
         return {"max_grade": self.max_grade, **{name: _fingerprint(words) for name, words in self._lists.items()}}
 
     @cached_property
-    def _judge(self) -> "ReadingJudge":
+    def _judge(self) -> ReadingJudge:
         from crawlproj.reading.judge import ReadingJudge
 
         return ReadingJudge(self.max_grade, **self._lists)

@@ -15,8 +15,8 @@ from crawlproj.parsing.extensions import MEDIA
 from crawlproj.parsing.mime import MEDIA_TYPES
 from crawlproj.parsing.robots import robot_name
 from crawlproj.parsing.urls import path_of
+from crawlproj.services.home import default_home, make_home
 from crawlproj.spiders.domain import DomainSpider
-from crawlproj.store.home import default_home, make_home
 
 VAGUE_TYPES = (None, "application/octet-stream", "binary/octet-stream", "text/plain")
 
@@ -45,7 +45,7 @@ class MediaSpider(DomainSpider):
         spider._store = FileStore(path, crawler.settings.getint("MEDIA_MAXSIZE"))
         return spider
 
-    def collector(self, target: Target) -> "partial[Draft | None]":
+    def collector(self, target: Target) -> partial[Draft | None]:
         return partial(self._draft, target)
 
     def _draft(self, target: Target, mime: str | None, headers: Sequence[tuple[bytes, bytes]]) -> Draft | None:

@@ -1,9 +1,10 @@
 """A connection to the user's PostgreSQL or the private one, with the schema brought up to date."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib import resources
+from itertools import starmap
 from typing import Any, Self
 
 import psycopg2
@@ -12,9 +13,9 @@ from psycopg2.extensions import parse_dsn
 from psycopg2.extras import NamedTupleCursor
 
 from crawlproj.errors import UserError, one_line
-from crawlproj.store.binaries import OLDEST_VERSION
-from crawlproj.store.cluster import Cluster
-from crawlproj.store.home import default_home
+from crawlproj.services.binaries import OLDEST_VERSION
+from crawlproj.services.home import default_home
+from crawlproj.services.postgres import Cluster
 
 LOCK_SPACE = 0x63726177  # the first key of our advisory locks; the second is a crawl's id, or 0 for the schema
 WRITING = LOCK_SPACE - 1  # a crawl's writers take turns under this one
@@ -65,6 +66,12 @@ class Database:
         with self.connection.cursor(cursor_factory=NamedTupleCursor) as cursor:
             cursor.execute(sql, parameters)
             return cursor.fetchall()
+
+    def fetch[Row](self, row: Callable[..., Row], sql: str, parameters: Parameters = None) -> list[Row]:
+        """Return the result as instances of `row`, whose fields are the columns in order."""
+        with self.connection.cursor() as cursor:
+            cursor.execute(sql, parameters)
+            return list(starmap(row, cursor.fetchall()))
 
     def value(self, sql: str, parameters: Parameters = None) -> Any:
         """Return the first value of the first row, or None."""

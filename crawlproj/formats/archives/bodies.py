@@ -44,7 +44,7 @@ def unpacked(body: bytes, coding: bytes, limit: int) -> tuple[bytes, bool]:
         if coding == b"zstd":
             frames = zstd.ZstdDecompressor()
             return frames.decompress(body, limit + 1), frames.eof and not frames.unused_data
-    except (zlib.error, brotli.error, zstd.ZstdError):
+    except zlib.error, brotli.error, zstd.ZstdError:
         raise DamagedError(f"its body is not valid {coding.decode()}") from None
     if coding in (b"compress", b"x-compress", b"dcb", b"dcz", b"sdch"):
         raise DamagedError(f"its body is packed by {coding.decode()}, which cannot be unpacked")

@@ -28,9 +28,9 @@ from crawlproj.parsing.html import ANCHOR_LIMIT, merge_link, squeezed
 from crawlproj.parsing.maintext import main_text
 from crawlproj.parsing.pages import LONGEST_URL, PageReader
 from crawlproj.parsing.urls import normalise, origin_of, path_of
-from crawlproj.store.captures import Capture, Mention
+from crawlproj.store.crawling.pages import page_row
 from crawlproj.store.encoding import row_id
-from crawlproj.store.pages import page_row
+from crawlproj.store.importing.captures import Capture, Mention
 
 EMBEDDED_FIELD, ERROR_FIELD = "Crawlproj-Embedded-Links", "fetchError"  # in the WARC files that a crawl writes
 NO_ORIGINAL = "its content is in an archive that has not been loaded"

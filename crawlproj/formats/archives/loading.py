@@ -15,10 +15,10 @@ from crawlproj.formats.archives.records import DamagedError, Record, read_record
 from crawlproj.formats.archives.stream import BEGINNING, Damage, Place, Stream
 from crawlproj.formats.archives.tofrom import Listing, read_listings
 from crawlproj.formats.archives.workers import in_parallel
-from crawlproj.store import archives, captures
-from crawlproj.store.captures import Capture
 from crawlproj.store.database import Database
 from crawlproj.store.encoding import row_id
+from crawlproj.store.importing import archives, captures
+from crawlproj.store.importing.captures import Capture
 
 COMMIT_SECONDS, COMMIT_BYTES = 1.0, 2**20
 Stage = Callable[[str], Callable[[float], None]]

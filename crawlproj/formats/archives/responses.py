@@ -75,7 +75,7 @@ def date_of(written: str | None) -> datetime:
     try:
         date = datetime.fromisoformat(text + "-01-01"[len(text) - 4 :] if len(text) in (4, 7) else text.upper())
         return date.astimezone(UTC) if date.tzinfo else date.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise DamagedError(f"its date, {text[:40]!a}, is not valid") from None
 
 

@@ -5,9 +5,9 @@ Gzip is read a member at a time, so a broken member leaves a gap and costs only 
 
 import lzma
 import re
-import sys
 from collections import deque
 from collections.abc import Iterator
+from compression import zstd as zstd
 from contextlib import suppress
 from io import BufferedReader
 from pathlib import Path
@@ -17,11 +17,6 @@ from isal import isal_zlib
 from xopen import xopen
 
 from crawlproj.errors import UserError, one_line
-
-if sys.version_info >= (3, 14):
-    from compression import zstd as zstd
-else:
-    from backports import zstd as zstd
 
 GZIP = b"\x1f\x8b\x08"
 OTHER_PACKINGS = (b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")

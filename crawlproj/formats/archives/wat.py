@@ -41,7 +41,7 @@ def read_wat(record: Record) -> Summary | None:
         response = _response(described)
         response.whole = "WARC-Truncated" not in fields
         return Summary(url, date, digest, response)
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except ValueError, KeyError, TypeError, AttributeError:
         raise DamagedError("it is not a valid WAT record") from None
 
 

@@ -11,12 +11,12 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from queue import Empty, SimpleQueue
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 from crawlproj.errors import UserError
 from crawlproj.formats.archives.records import DamagedError
 from crawlproj.parsing.limits import OVER_LIMITS, become_parser, parser_environment, restart_clock, unparsable
-from crawlproj.processes import CORES, python_module
+from crawlproj.runtime.processes import CORES, python_module
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -26,7 +26,7 @@ PIPE_BYTES = 2**18
 MOST_WORKERS = 8  # one reader cannot keep more busy
 
 
-class _Worker(Generic[T, R]):
+class _Worker[T, R]:
     def __init__(self, function: Callable[[T], R]) -> None:
         self._function, self._ended = function, False
         self._process: subprocess.Popen[bytes] | None = None
@@ -67,14 +67,14 @@ class _Worker(Generic[T, R]):
         )
         try:
             _ask(self._process, self._function)
-        except (EOFError, BrokenPipeError):
+        except EOFError, BrokenPipeError:
             raise UserError("A parser process could not start: see to what it printed, then try again.") from None
         return self._process
 
 
-def in_parallel(
+def in_parallel[T, R](
     function: Callable[[T], R], items: Iterable[T], size: Callable[[T], int]
-) -> Generator[tuple[T, R | DamagedError], None, None]:
+) -> Generator[tuple[T, R | DamagedError]]:
     """Yield each item with its result, or with what went wrong. Each process has its own copy of `function`."""
     most, workers = min(CORES, MOST_WORKERS), []
     idle: SimpleQueue[_Worker[T, R]] = SimpleQueue()
@@ -108,7 +108,7 @@ def in_parallel(
             worker.reap()
 
 
-def _batches(items: Iterable[T], size: Callable[[T], int]) -> Iterator[tuple[list[T], int]]:
+def _batches[T](items: Iterable[T], size: Callable[[T], int]) -> Iterator[tuple[list[T], int]]:
     batch, weight = [], 0
     for item in items:
         batch.append(item)
@@ -138,7 +138,7 @@ def _serve() -> None:
             results = [_attempt(function, item) for item in pickle.load(sys.stdin.buffer)]
 
 
-def _attempt(function: Callable[[T], R], item: T) -> R | DamagedError:
+def _attempt[T, R](function: Callable[[T], R], item: T) -> R | DamagedError:
     restart_clock()
     try:
         return function(item)

@@ -9,7 +9,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from crawlproj.report import charts
 from crawlproj.report.subject import Subject
-from crawlproj.store import reports
+from crawlproj.store.queries import reports
 
 TITLE, PLACE = "Change", 80
 UNITS = {"minute": 60, "hour": 3600, "day": 86_400, "week": 604_800, "month": 2_629_800, "year": 31_557_600}

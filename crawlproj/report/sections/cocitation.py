@@ -8,8 +8,8 @@ from crawlproj.graph.adjacency import places_within
 from crawlproj.report.networks import lying_down, network, widened
 from crawlproj.report.rendering import bare, clip
 from crawlproj.report.subject import Subject
-from crawlproj.store import reports
-from crawlproj.store.analyses import read_matrix
+from crawlproj.store.analysis.results import read_matrix
+from crawlproj.store.queries import reports
 
 TITLE, PLACE = "Map", 10
 MOST_NODES = 20_000

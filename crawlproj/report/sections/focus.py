@@ -7,7 +7,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from crawlproj.report import charts
 from crawlproj.report.rendering import clip
 from crawlproj.report.subject import Subject
-from crawlproj.store import harvest
+from crawlproj.store.queries import harvest
 
 TITLE, PLACE = "Topic", 5
 MOST_WORDS = 12  # in the chart

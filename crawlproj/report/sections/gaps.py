@@ -3,7 +3,7 @@
 from typing import Any
 
 from crawlproj.report.subject import Subject
-from crawlproj.store import reports
+from crawlproj.store.queries import reports
 
 TITLE, PLACE = "Gaps", 70
 EXAMPLES = 10  # of each reason

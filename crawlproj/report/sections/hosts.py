@@ -9,8 +9,8 @@ from crawlproj.parsing.domains import registered_domain
 from crawlproj.report.networks import network, spread_out
 from crawlproj.report.rendering import clip
 from crawlproj.report.subject import Subject
-from crawlproj.store import reports
-from crawlproj.terminal import count
+from crawlproj.runtime.terminal import count
+from crawlproj.store.queries import reports
 
 TITLE, PLACE = "Hosts", 50
 MOST_ARROWS = 400

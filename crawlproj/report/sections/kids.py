@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from crawlproj.reading.verdicts import Verdict
 from crawlproj.report import charts
 from crawlproj.report.subject import Subject
-from crawlproj.store import readable
+from crawlproj.store.queries import readable
 
 TITLE, PLACE = "Reading", 5
 

@@ -13,7 +13,7 @@ from crawlproj.report.site.jobs import Jobs
 from crawlproj.search.indexing import fresh_index
 from crawlproj.store.crawls import Crawl, find_crawl
 from crawlproj.store.database import Database
-from crawlproj.store.documents import Index, stored_index
+from crawlproj.store.search.documents import Index, stored_index
 
 QUICK_SECONDS = 3  # an index that was built in less is renewed before a search, and any other behind it
 

@@ -7,9 +7,9 @@ from typing import Any
 from flask import Blueprint
 
 from crawlproj.report.site.context import page, site
-from crawlproj.store import status
+from crawlproj.store.crawling.workers import live_workers
 from crawlproj.store.crawls import Crawl, all_crawls
-from crawlproj.store.workers import live_workers
+from crawlproj.store.queries import status
 
 PLACE = 0
 blueprint = Blueprint("crawls", __name__)

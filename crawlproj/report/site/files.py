@@ -3,7 +3,7 @@
 from flask import Blueprint, Response, abort, request, send_from_directory
 
 from crawlproj.report.site.context import asked_crawl, site
-from crawlproj.store.neighbours import collected_file
+from crawlproj.store.queries.neighbours import collected_file
 
 PLACE = 40
 blueprint = Blueprint("files", __name__)

@@ -11,7 +11,7 @@ from crawlproj.reading.verdicts import Verdict
 from crawlproj.report.site.context import asked_crawl, asked_number, asked_offset, index_of, page, site
 from crawlproj.search.results import search
 from crawlproj.store.crawls import Crawl
-from crawlproj.store.matches import Filters
+from crawlproj.store.search.matches import Filters
 
 PLACE = 25
 RESULTS = 8  # on a page

@@ -6,7 +6,7 @@ from crawlproj.api import Study
 from crawlproj.report.document import build_report, current_summary, file_name
 from crawlproj.report.site.context import asked_crawl, page, site
 from crawlproj.report.subject import Subject
-from crawlproj.store.analyses import stored_summary
+from crawlproj.store.analysis.results import stored_summary
 from crawlproj.store.crawls import Crawl, get_crawl
 from crawlproj.store.database import Database
 

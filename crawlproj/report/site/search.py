@@ -8,7 +8,7 @@ from crawlproj.errors import UserError
 from crawlproj.report.site.context import asked_crawl, asked_number, asked_offset, index_of, page, site
 from crawlproj.search.results import VERDICTS, search
 from crawlproj.store.crawls import Crawl
-from crawlproj.store.matches import Filters
+from crawlproj.store.search.matches import Filters
 
 PLACE = 20
 RESULTS, PICTURES = 10, 48  # on a page

@@ -5,9 +5,9 @@ from flask import Blueprint, abort, request
 from crawlproj.parsing.urls import normalise
 from crawlproj.report.site.context import asked_crawl, asked_offset, page, site
 from crawlproj.store.encoding import row_id
-from crawlproj.store.explain import click_path
-from crawlproj.store.lookups import add_lookup_indexes
-from crawlproj.store.neighbours import links_of, node_record, page_record
+from crawlproj.store.queries.explain import click_path
+from crawlproj.store.queries.lookups import add_lookup_indexes
+from crawlproj.store.queries.neighbours import links_of, node_record, page_record
 
 PLACE = 30
 LINKS = 50  # on a page, each way

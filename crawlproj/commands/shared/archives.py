@@ -1,0 +1,48 @@
+"""What the commands that read archives share: the crawl's limits, and telling of progress and damage."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from scrapy.settings import BaseSettings
+
+from crawlproj.engine.addon import check_settings
+from crawlproj.errors import UserError
+from crawlproj.formats.archives.loading import Stage
+from crawlproj.formats.archives.stream import Damage
+from crawlproj.parsing.pages import PageReader
+from crawlproj.parsing.robots import robot_name
+from crawlproj.runtime.stages import shown_stages
+from crawlproj.runtime.terminal import count, printable
+
+LARGEST_PAGE = 2**28  # bytes, where DOWNLOAD_MAXSIZE sets no limit
+
+
+class Damages:
+    def __init__(self) -> None:
+        self.number = 0
+
+    def __call__(self, path: Path, damage: Damage) -> None:
+        self.number += 1
+        print(printable(f"Skipped in {path}, at {damage.where}: {damage.problem}."), file=sys.stderr)
+
+    def fail_if_any(self) -> None:
+        if self.number:
+            raise UserError(
+                f"Skipped {count(self.number, 'damaged record')}, listed above, and read the rest: "
+                "to get those too, run this again with sound copies of the files."
+            )
+
+
+@contextmanager
+def reporting() -> Iterator[tuple[Stage, Damages]]:
+    with shown_stages() as stage:
+        yield lambda name: stage(printable(name.encode(errors="replace").decode())), Damages()
+
+
+def limits(settings: BaseSettings) -> tuple[PageReader, int]:
+    """Return the parser that a crawl would use, and the most bytes that a page may have."""
+    check_settings(settings)
+    reader = PageReader(robot_name(settings["USER_AGENT"]), settings.getint("LINK_LIMIT"))
+    return reader, settings.getint("DOWNLOAD_MAXSIZE") or LARGEST_PAGE

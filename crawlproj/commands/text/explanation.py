@@ -1,0 +1,87 @@
+"""What became of a URL, in words."""
+
+from typing import Any
+
+from crawlproj.errors import UserError
+from crawlproj.items import ORPHAN_DEPTH, Kind
+from crawlproj.parsing.domains import within
+from crawlproj.parsing.robots import Robots
+from crawlproj.parsing.urls import extension_of, host_of, normalise
+from crawlproj.runtime.terminal import count, moment, printable
+from crawlproj.store.crawls import Crawl
+from crawlproj.store.database import Database
+from crawlproj.store.queries.explain import click_path, url_record
+
+REASONS = {
+    "nofollow": "every link to it is marked nofollow, or stands on a page that is",
+    "noimageindex": "the pages that show it say NOIMAGEINDEX",
+    "asset": "it is a style sheet, an icon or the like",
+    "not archived": "no archive that was loaded holds it",
+}
+
+
+def explain(database: Database, crawl: Crawl, typed: str) -> str:
+    spellings = [typed] if "://" in typed else [f"https://{typed}", f"http://{typed}"]
+    urls = list(filter(None, map(normalise, spellings)))
+    if not urls:
+        raise UserError(f"{typed!r} is not an http or https URL: correct it.")
+    record = next(filter(None, (url_record(database, crawl, url) for url in urls)), None)
+    if record is None:
+        outside = crawl.domains and not within(host_of(urls[0]), [*crawl.domains, *crawl.adopted])
+        remark = ", and its host is outside the scope" if outside else ""
+        return f"{urls[0]}\nUnknown: no page that the crawl has fetched links to it{remark}."
+    lines = [record.url, *_outcome(crawl, record), *_path(record, click_path(database, crawl, record.url))]
+    return "\n".join(map(printable, lines))
+
+
+def _outcome(crawl: Crawl, record: Any) -> list[str]:
+    lines = []
+    if record.outcome == "pending":
+        why = f", and its site is set aside: {record.set_aside}" if record.set_aside else ""
+        tried = f" after {count(record.tries, 'attempt')} ({record.detail})" if record.tries else ""
+        lines.append(f"Pending{tried}{why}.")
+    elif record.outcome != "fetched":
+        lines.append(f"Skipped by the rule {record.outcome}: {_reason(crawl, record)}.")
+    if record.fetched_at and record.kind == Kind.SITEMAP:
+        result = record.sitemap_error or count(record.entries or 0, "URL")
+        lines.append(f"Fetched on {moment(record.fetched_at)}, as a sitemap: {result}.")
+    elif record.fetched_at:
+        size = None if record.size is None else count(record.size, "byte")
+        robots = record.robots and f"robots directives {record.robots}"
+        facts = [record.status and f"status {record.status}", record.mime, size, robots, record.error]
+        lines.append(f"Fetched on {moment(record.fetched_at)}: {', '.join(filter(None, facts))}.")
+    return lines
+
+
+def _reason(crawl: Crawl, record: Any) -> str:
+    if record.outcome == "scope":
+        return f"{host_of(record.url)} is not within {', '.join([*(crawl.domains or ()), *crawl.adopted])}"
+    if record.outcome == "extension":
+        return f".{extension_of(record.url)} is in BINARY_EXTENSIONS"
+    if record.outcome == "robots.txt" and record.robots_txt is not None:
+        robots = Robots(bytes(record.robots_txt), crawl.rules.get("robots.txt", "crawlproj"))
+        if line := robots.forbidding_line(record.url):
+            return f"line {line.number} says Disallow: {line.value}"
+    return str(record.detail or REASONS.get(record.outcome, "it gave no detail"))
+
+
+def _path(record: Any, steps: list[Any]) -> list[str]:
+    if record.depth is None:
+        heading = "First found by this path:"
+    elif record.depth < ORPHAN_DEPTH:
+        heading = f"{count(record.depth, 'click')} from a seed:"
+    elif record.kind == Kind.SITEMAP:
+        heading = "Named by robots.txt:"
+    else:
+        heading = "An orphan, to which no path of links leads from a seed:"
+    return [heading, *(f"  {step.url}  ({_step(step, first=step is steps[0])})" for step in steps)]
+
+
+def _step(step: Any, first: bool) -> str:
+    if step.kind == Kind.SITEMAP:
+        return "sitemap"
+    if first:
+        return {0: "seed", None: "no path from a seed"}.get(step.depth, "no longer linked")
+    if step.tag in (None, "redirect", "refresh"):
+        return str(step.tag or "listed")
+    return f'<{step.tag}> "{step.anchor}"' if step.anchor else f"<{step.tag}>"

@@ -1,0 +1,115 @@
+"""The worker's one connection to Redis. Operations go in order and in batches, and wait while Redis is away."""
+
+import asyncio
+import logging
+import os
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from importlib import resources
+from typing import Any, TypeVar
+
+import orjson
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+from scrapy.settings import BaseSettings, Settings
+from scrapy_redis.connection import get_redis_from_settings
+
+from crawlproj.errors import UserError, one_line
+from crawlproj.services.redis import PrivateRedis
+
+logger = logging.getLogger(__name__)
+T = TypeVar("T")
+
+GRACE_MS = 1000  # several times as long as a worker takes to notice that Redis was emptied
+AWAY = (redis.ConnectionError, redis.TimeoutError)
+PARAMETERS = {"socket_timeout": 3, "socket_connect_timeout": 3, "retry_on_timeout": False}
+
+
+class Line:
+    def __init__(self, settings: BaseSettings) -> None:
+        url = settings["REDIS_URL"] or os.environ.get("CRAWLPROJ_REDIS_URL")
+        self._private = None if url else PrivateRedis()
+        self.url: str = url or PrivateRedis().connect()
+        self.client = _connect(self.url, settings)
+        self.epoch: str | None = None
+        self.on_new_epoch: Callable[[], None] = lambda: None
+        self._patience = settings.getfloat("DATABASE_PATIENCE")
+        self._script = self.client.register_script((resources.files("crawlproj.fleet") / "leases.lua").read_text())
+        self._thread = ThreadPoolExecutor(1, "redis")
+        self._queued: list[tuple[tuple[Any, ...], asyncio.Future[Any] | None]] = []
+        self._has_work = asyncio.Event()
+
+    def tell(self, *operation: Any) -> None:
+        """Queue an operation of leases.lua."""
+        self._queued.append((operation, None))
+        self._has_work.set()
+
+    def ask(self, *operation: Any) -> asyncio.Future[Any]:
+        self._queued.append((operation, future := asyncio.get_running_loop().create_future()))
+        self._has_work.set()
+        return future
+
+    async def call(self, work: Callable[[], T]) -> T:
+        """Run something that uses `client`, again and again while Redis is away."""
+        lost_at = None
+        while True:
+            try:
+                return await asyncio.get_running_loop().run_in_executor(self._thread, work)
+            except AWAY as error:
+                if lost_at is None:
+                    lost_at = time.monotonic()
+                    logger.warning("Lost Redis (%s); waiting up to %g s for it.", one_line(error), self._patience)
+                if time.monotonic() > lost_at + self._patience:
+                    raise UserError(
+                        f"The crawl stopped because Redis was away for {self._patience:g} s: "
+                        "start it, then run the same command to carry on."
+                    ) from error
+                await asyncio.sleep(0.1)
+                if self._private:
+                    await asyncio.to_thread(self._private.connect)
+            except redis.RedisError as error:
+                raise UserError(f"Redis refused a command ({one_line(error)}): see to that, then carry on.") from error
+
+    async def pump(self, idle_seconds: float) -> None:
+        """Send what is queued. When nothing is, still look in now and then, to learn if Redis was emptied."""
+        loop = asyncio.get_running_loop()
+        while True:
+            timer = loop.call_later(idle_seconds, self._has_work.set)
+            await self._has_work.wait()
+            timer.cancel()
+            await self.flush()
+
+    async def flush(self) -> None:
+        self._has_work.clear()
+        batch = self._queued[:]
+        operations = orjson.dumps([operation for operation, _ in batch])
+        epoch, *results = orjson.loads(await self.call(lambda: self._script(args=[operations, GRACE_MS])))
+        del self._queued[: len(batch)]
+        if epoch != self.epoch:
+            self.epoch = epoch
+            self.on_new_epoch()
+        for (_, future), result in zip(batch, results, strict=True):
+            if future and not future.done():
+                future.set_result(result)
+
+    def close(self) -> None:
+        self._thread.shutdown(wait=False, cancel_futures=True)
+        self.client.close()
+
+
+def _connect(url: str, settings: BaseSettings) -> redis.Redis:
+    # redis-py's own retries sleep for longer than the grace.
+    parameters = PARAMETERS | {"retry": Retry(NoBackoff(), 1)} | settings.getdict("REDIS_PARAMS")
+    try:
+        client: redis.Redis = get_redis_from_settings(Settings({"REDIS_URL": url, "REDIS_PARAMS": parameters}))
+        client.ping()
+    except ValueError, TypeError:
+        # The library's own message may quote the password.
+        raise UserError("REDIS_URL is malformed: write it as redis://:PASSWORD@HOST:PORT, with / as %2F.") from None
+    except redis.RedisError as error:
+        raise UserError(
+            f"Redis cannot be reached ({one_line(error)}): check REDIS_URL and that the server is running."
+        ) from None
+    return client

@@ -1,0 +1,103 @@
+"""Turns links into offers to the record: each URL once, and again only if it is reached in a better way."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from crawlproj.frontier.strategy import Guide
+from crawlproj.items import Kind, Link, Page, Skip, Target
+from crawlproj.parsing.urls import origin_of
+from crawlproj.runtime.cache import RecentCache
+from crawlproj.store.crawling.batch import PENDING, Batch
+from crawlproj.store.encoding import row_id
+
+REMEMBERED = 100_000  # forgetting a URL costs only an offer that the record ignores
+UNREACHED = (2**31, float("-inf"), Kind.SUSPECT)
+
+Judge = Callable[[Target], Skip | None]
+
+
+class Intake:
+    def __init__(self, crawl_id: int, judges: Sequence[Judge], priority: Callable[[Page, Link], float] | None) -> None:
+        self.batch = Batch()
+        self._crawl_id, self._judges, self._priority = crawl_id, judges, priority
+        self.guide = priority if isinstance(priority, Guide) else None
+        self.forget()
+
+    def forget(self) -> None:
+        self._offered: RecentCache[int, tuple[int, float, int]] = RecentCache(REMEMBERED)  # depth, priority and kind
+
+    def target(self, url: str, depth: int, **more: Any) -> Target:
+        return Target(row_id(self._crawl_id, url), row_id(self._crawl_id, origin_of(url)), url, depth, **more)
+
+    def judge(self, target: Target) -> Skip | None:
+        for judge in self._judges:
+            if skip := judge(target):
+                return skip
+        return None
+
+    def add_page(self, source: Target, page: Page, failed: bool, offered: Mapping[str, int]) -> None:
+        """Record a page, and offer what it links to. `offered` has the ids of URLs that need no further offer."""
+        if self.guide:
+            self.guide.see(source, page)
+        if link := page.redirect:
+            # A redirect is not a click, and its target is wanted for whatever its source was.
+            depth, hops, link.kind = source.depth, source.hops + 1, Kind(source.kind)
+            priorities = [source.priority] * len(page.links)
+        else:
+            depth, hops = source.depth + 1, 0
+            rank = self._priority
+            priorities = [rank(page, link) for link in page.links] if rank else [0.0] * len(page.links)
+        ids = [offered.get(link.target) or row_id(self._crawl_id, link.target) for link in page.links]
+        for link, link_id, priority in zip(page.links, ids, priorities, strict=True):
+            known = self._offered.get(link_id)
+            if link.skip:
+                if known is None:
+                    self._mention(link, link_id, source.id)
+            elif known is None or depth < known[0] or priority > known[1] or link.kind > known[2]:
+                if link.target in offered:
+                    continue
+                site_id = row_id(self._crawl_id, origin_of(link.target))
+                self.offer(Target(link_id, site_id, link.target, depth, priority, link.kind, hops), source.id)
+        self.batch.add_page(source, page, ids, failed)
+
+    def offer(self, target: Target, parent: int | None) -> None:
+        """Offer a URL to the frontier. The record keeps the best of this offer and any earlier ones."""
+        earlier = self.batch.offers.get(target.id)
+        if earlier and "depth" in earlier:
+            if earlier["depth"] <= target.depth:
+                target.depth, target.hops, parent = earlier["depth"], earlier["hops"], earlier["parent"]
+            target.priority, target.kind = max(target.priority, earlier["priority"]), max(target.kind, earlier["kind"])
+            target.listed, target.request = target.listed or earlier["listed"], earlier["request"]
+        known = self._offered.get(target.id) or UNREACHED
+        self._offered[target.id] = (
+            min(target.depth, known[0]),
+            max(target.priority, known[1]),
+            max(target.kind, known[2]),
+        )
+        outcome = self.judge(target) or PENDING
+        self.batch.offers[target.id] = {
+            "id": target.id,
+            "site_id": target.site_id,
+            "url": target.url,
+            "parent": parent,
+            "depth": target.depth,
+            "priority": target.priority,
+            "kind": target.kind,
+            "hops": target.hops,
+            "listed": target.listed,
+            "request": target.request,
+            "outcome": outcome.reason,
+            "detail": outcome.detail,
+        }
+
+    def fetch_again(self, target: Target) -> None:
+        self.batch.again[target.id] = {"id": target.id, "request": target.request}
+
+    def _mention(self, link: Link, link_id: int, parent: int) -> None:
+        """Record the target of a link that is not followed. It has no depth until some other link is."""
+        assert link.skip
+        self._offered[link_id] = UNREACHED
+        row = {"id": link_id, "site_id": row_id(self._crawl_id, origin_of(link.target)), "url": link.target}
+        self.batch.offers.setdefault(
+            link_id, row | {"parent": parent, "outcome": link.skip.reason, "detail": link.skip.detail}
+        )

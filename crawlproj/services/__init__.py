@@ -1,0 +1,1 @@
+"""The private PostgreSQL and Redis, which start and stop with the commands that use them."""

@@ -1,0 +1,1 @@
+"""What an analysis reads, and its stored results."""

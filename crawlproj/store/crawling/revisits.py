@@ -1,0 +1,48 @@
+"""When a page is due again.
+
+A page's weight is the square root of its estimated changes per REVISIT_DAYS, kept between 1/8 and 1. Its interval is
+REVISIT_DAYS times the crawl's mean weight over its own, so the crawl makes as many requests as a fixed interval would.
+The root and the cap keep a page that changes faster than any schedule could follow from taking all the visits.
+"""
+
+from datetime import UTC, datetime
+
+from crawlproj.store.crawling.changes import Changes, lock_writes
+from crawlproj.store.database import Database
+
+_DUE_TIMES = """
+    select id, fetched_at + least(%(days)s * avg(weight) over () / weight, case when failed then 1 end)
+        * interval '1 day' as due_at
+    from (
+        select id, fetched_at, failed, least(1, greatest(0.125, sqrt(
+            (changes + 0.5) / (1 + extract(epoch from fetched_at - first_fetched_at)::float / 86400
+                / greatest(%(days)s, 1e-9))
+        ))) as weight
+        from store.pages where crawl_id = %(crawl)s
+    ) weighed"""
+_OLD = "crawl_id = %(crawl)s and fetched_at + %(days)s * interval '1 day' <= %(now)s"
+_MARK_PAGES = f"""
+    update store.urls u set outcome = 'pending' where u.outcome = 'fetched' and u.id in (
+        select id from ({_DUE_TIMES}) pages where due_at <= %(now)s union all select id from store.sitemaps where {_OLD}
+    )"""
+# Were nothing else due on a site, its robots.txt would never be read again.
+_MARK_FORBIDDEN = f"""
+    update store.urls u set outcome = 'pending'
+    where u.crawl_id = %(crawl)s and u.outcome = 'robots.txt'
+        and u.site_id in (select id from store.robots where {_OLD})"""
+_NEXT_DUE = f"select min(due_at) from ({_DUE_TIMES}) pages join store.urls u using (id) where u.outcome = 'fetched'"
+
+
+def mark_due(database: Database, crawl_id: int, days: float, now: datetime | None = None) -> None:
+    """Make all that is due pending."""
+    parameters = {"crawl": crawl_id, "days": days, "now": now or datetime.now(UTC)}
+    with database.transaction():
+        lock_writes(database, crawl_id)
+        changes = Changes(database)
+        changes.run(_MARK_PAGES, parameters)
+        changes.run(_MARK_FORBIDDEN, parameters)
+
+
+def next_due(database: Database, crawl_id: int, days: float) -> datetime | None:
+    due: datetime | None = database.value(_NEXT_DUE, {"crawl": crawl_id, "days": days})
+    return due

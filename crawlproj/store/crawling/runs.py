@@ -1,0 +1,75 @@
+"""The start and the end of one run of a crawl."""
+
+from typing import Any
+
+from psycopg2.extras import Json
+
+from crawlproj import __version__
+from crawlproj.errors import UserError
+from crawlproj.store.crawling.changes import Changes
+from crawlproj.store.crawls import Crawl
+from crawlproj.store.database import Database
+from crawlproj.store.encoding import row_id
+
+_JOIN = """
+    update store.crawls set seeds = %(seeds)s, domains = %(domains)s, rules = %(rules)s, settings = %(settings)s,
+        version = %(version)s, updated_at = now(), ending = null, revision = revision + 1
+    where id = %(crawl)s"""
+_BEGIN = """
+    update store.crawls set started_at = now() where id = %(crawl)s;
+    update store.sites set failures = 0, set_aside = null, resume_at = now(), worker = null
+    where crawl_id = %(crawl)s and (failures > 0 or set_aside is not null or resume_at > now() or worker is not null);
+    delete from store.workers where crawl_id = %(crawl)s;
+    delete from store.budgets where crawl_id = %(crawl)s;
+    delete from store.paces where crawl_id = %(crawl)s;
+    delete from store.pauses where name in (select name from store.pauses where until < now() for update skip locked)"""
+
+# A URL that only unfollowed links led to has no depth yet.
+_JUDGE_AGAIN = """
+    update store.urls u set outcome = 'pending', detail = null,
+        kind = case when u.depth is null then 1 else u.kind end,
+        depth = coalesce(u.depth, (select p.depth + 1 from store.urls p where p.id = u.parent))
+    where u.crawl_id = %(crawl)s and u.outcome = any(%(reasons)s::text[])"""
+_SKIPPED_SEEDS = """
+    update store.urls u set outcome = 'pending', detail = null, depth = 0, hops = 0, parent = null
+    where u.id = any(%(ids)s::bigint[]) and u.outcome not in ('pending', 'fetched')"""
+_FRUITLESS_SEEDS = """
+    update store.urls u set outcome = 'pending'
+    where u.crawl_id = %(crawl)s and u.outcome = 'fetched' and u.depth = 0
+        and u.id in (select id from store.pages where crawl_id = %(crawl)s and (status >= 400 or error is not null))"""
+
+
+def begin_run(database: Database, crawl: Crawl, rules: dict[str, Any], settings: dict[str, Any]) -> None:
+    """Store how this run is set up, and make pending what it might judge otherwise than the last run did."""
+    altered = [reason for reason, setup in crawl.rules.items() if rules.get(reason) != setup]
+    if crawl.running and (differing := {*altered, *rules.keys() - crawl.rules.keys()} - {"scope", "address"}):
+        raise UserError(
+            f"The workers of {crawl.name!r} have the rule {min(differing)} set otherwise: give all the same settings."
+        )
+    parameters = {"crawl": crawl.id, "seeds": crawl.seeds, "domains": crawl.domains, "version": __version__}
+    with database.transaction():
+        database.run(_JOIN, parameters | {"rules": Json(rules), "settings": Json(settings)})
+        if not crawl.running:
+            database.run(_BEGIN, parameters)
+        changes = Changes(database)
+        changes.run(_JUDGE_AGAIN, {"crawl": crawl.id, "reasons": [*altered, "middleware"]})
+        changes.run(_SKIPPED_SEEDS, {"ids": [row_id(crawl.id, seed) for seed in crawl.seeds]}, lowered="true")
+        if not crawl.running and not has_succeeded(database, crawl.id):
+            changes.run(_FRUITLESS_SEEDS, {"crawl": crawl.id})
+        changes.finish()
+
+
+def end_run(database: Database, crawl_id: int, ending: str) -> None:
+    database.run("update store.crawls set ending = %s, updated_at = now() where id = %s", [ending, crawl_id])
+
+
+def has_succeeded(database: Database, crawl_id: int) -> bool:
+    """Say whether any page of the crawl was ever served with success."""
+    served = "select from store.{} where crawl_id = %(crawl)s and status between 200 and 299"
+    query = f"({served.format('pages')} limit 1) union all ({served.format('page_changes')} limit 1)"
+    return bool(database.run(query, {"crawl": crawl_id}))
+
+
+def owed_pauses(database: Database, _: int) -> dict[str, float]:
+    """Return the seconds for which each server and host is still to be left alone."""
+    return dict(database.rows("select name, extract(epoch from until - now())::float from store.pauses"))

@@ -1,0 +1,114 @@
+"""The workers of a fleet, and the sites that each holds."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from crawlproj.store.crawling.changes import lock_writes
+from crawlproj.store.crawling.pending import SITE_COLUMNS, as_array
+from crawlproj.store.database import Database
+
+SILENCE_SECONDS = 7.0  # after which a worker is taken for dead
+
+_SILENT = f"crawl_id = %(crawl)s and seen_at < now() - interval '{SILENCE_SECONDS} s'"
+_ABANDONED = "crawl_id = %(crawl)s and worker is not null and worker not in (select id from store.workers)"
+_PULSE = """
+    update store.workers set seen_at = now(), servers = %(servers)s, pages = %(pages)s where id = %(worker)s
+    returning (select revision from store.crawls where id = %(crawl)s)"""
+_OTHERS = "select id, servers, pages from store.workers where crawl_id = %(crawl)s and id <> %(worker)s"
+_NOT_ACTIVE = "id not in (select unnest(%(active)s::bigint[]))"
+_CLAIM = f"""
+    with free as (
+        select id from store.sites
+        where crawl_id = %(crawl)s and waiting and worker is null and resume_at <= now() and {_NOT_ACTIVE}
+            and (set_aside is null or %(probe)s or exists (
+                select from store.sites where crawl_id = %(crawl)s and worker is not null and set_aside is null
+            ))
+        order by priority desc, depth, resume_at limit %(room)s for update skip locked
+    ), share as (
+        select ceil((%(others)s + %(mine)s + count(*)) / %(workers)s::float) - %(mine)s as sites from free
+    ), claimed as (
+        update store.sites set worker = %(worker)s
+        where id in (select id from free limit greatest(0, (select sites from share))::integer)
+        returning {SITE_COLUMNS}
+    )
+    select * from claimed
+    union all
+    select {SITE_COLUMNS} from store.sites
+    where crawl_id = %(crawl)s and worker = %(worker)s and {_NOT_ACTIVE}"""
+_ANY_SITE = "select from store.sites where crawl_id = %(crawl)s"
+_WORK_ELSEWHERE = f"""
+    select exists ({_ANY_SITE} and worker is not null and {_NOT_ACTIVE}) as held,
+        exists ({_ANY_SITE} and waiting and set_aside is null and {_NOT_ACTIVE}) as waiting,
+        exists ({_ANY_SITE} and waiting and worker is null and resume_at <= now()) as free"""
+
+
+@dataclass(frozen=True)
+class Load:
+    """How many servers this worker and the others are working on."""
+
+    mine: int
+    others: int
+    workers: int
+
+
+def join(database: Database, crawl_id: int, worker: int, name: str) -> None:
+    query = "insert into store.workers (id, crawl_id, name) values (%s, %s, %s) on conflict do nothing"
+    database.run(query, [worker, crawl_id, name])
+
+
+def leave(database: Database, crawl_id: int, worker: int) -> None:
+    with database.transaction():
+        lock_writes(database, crawl_id)
+        database.run("delete from store.workers where id = %s", [worker])
+        database.run(f"update store.sites set worker = null where {_ABANDONED}", {"crawl": crawl_id})
+
+
+def pulse(database: Database, crawl_id: int, worker: int, servers: int, pages: int) -> tuple[int | None, list[Any]]:
+    """Show that the worker lives. Return the crawl's revision, or None if it was taken for dead, and the others."""
+    parameters = {"crawl": crawl_id, "worker": worker, "servers": servers, "pages": pages}
+    return database.value(_PULSE, parameters), database.rows(_OTHERS, parameters)
+
+
+def bury_the_silent(database: Database, crawl_id: int) -> None:
+    """Remove workers that have gone quiet, and free their sites. Rows that a commit holds are left for next time."""
+    database.run(
+        f"""delete from store.workers where id in (select id from store.workers where {_SILENT} for update skip locked);
+        update store.sites set worker = null
+        where id in (select id from store.sites where {_ABANDONED} for update skip locked)""",
+        {"crawl": crawl_id},
+    )
+
+
+def claim_sites(
+    database: Database, crawl_id: int, worker: int, load: Load, active: Collection[int], room: int, probe: bool
+) -> tuple[list[Any], Any]:
+    """Take the sites handed to this worker and its share of the free ones.
+
+    Also return whether any site beyond the active ones is `held` by a worker, is `waiting` with work, and is `free`.
+    """
+    parameters = {"crawl": crawl_id, "worker": worker, "active": as_array(active), "room": max(room, 0), "probe": probe}
+    rows = database.rows(_CLAIM, parameters | vars(load))
+    return rows, database.rows(_WORK_ELSEWHERE, parameters)[0]
+
+
+def holders(database: Database, _: int, site_ids: Collection[int]) -> list[Any]:
+    query = "select id, origin, worker from store.sites where id = any(%s::bigint[]) and worker is not null"
+    return database.rows(query, [as_array(site_ids)])
+
+
+def spend(database: Database, crawl_id: int, budget: int) -> bool:
+    """Take one request from the run's budget, and say whether there was one."""
+    query = "insert into store.budgets as b values (%s, 1) on conflict (crawl_id) do update set spent = b.spent + 1"
+    return bool(database.run(f"{query} where b.spent < %s", [crawl_id, budget]))
+
+
+def seeds_and_scope(database: Database, crawl_id: int) -> Any:
+    query = "select seeds, domains is null as open, domains || adopted as domains from store.crawls where id = %s"
+    return database.rows(query, [crawl_id])[0]
+
+
+def live_workers(database: Database, crawl_id: int) -> list[Any]:
+    """Return each worker's `name`, `started_at`, and how many `servers` it holds and `pages` it has fetched."""
+    query = f"select name, started_at, servers, pages from store.workers where crawl_id = %(crawl)s and not ({_SILENT})"
+    return database.rows(f"{query} order by started_at", {"crawl": crawl_id})

@@ -1,0 +1,1 @@
+"""Loading archives and edge lists into a crawl."""

@@ -1,0 +1,58 @@
+"""One URL as the local site shows it: its record, its ranks, and its links in and out."""
+
+from typing import Any
+
+from crawlproj.store.crawls import Crawl
+from crawlproj.store.database import Database
+from crawlproj.store.encoding import NOFOLLOW, TAG_BITS
+from crawlproj.store.search.documents import servable
+
+_PAGE = f"""
+    select u.url, u.outcome, u.detail, p.status, p.mime, p.size, p.error, p.robots, p.fetched_at, p.relevance, p.grade,
+        p.verdict, p.file is not null as collected, case when {servable("p")} then p.title end as title,
+        case when {servable("p")} and coalesce(p.robots, '') !~ 'noarchive' then t.text end as text
+    from store.urls u left join store.pages p using (id) left join store.texts t using (id) where u.id = %s"""
+_LINK = f"""
+    u.url, case when {servable("p")} then p.title end as title, p.status, u.outcome, g.tag,
+    k.mark & {NOFOLLOW} <> 0 as nofollow, case when {servable("holder")} then k.anchor end as anchor"""
+_OUT = f"""
+    select {_LINK}, cardinality(l.targets) as total
+    from store.links l left join store.pages holder on holder.id = l.id
+    cross join unnest(l.targets, l.marks, string_to_array(l.anchors, E'\\n'))
+        with ordinality k (id, mark, anchor, place)
+    join store.urls u on u.id = k.id left join store.pages p on p.id = k.id
+    join store.tags g on g.number = k.mark & {TAG_BITS}
+    where l.id = %(id)s order by k.place limit %(limit)s offset %(offset)s"""
+_IN = f"""
+    select {_LINK}, s.total from (
+        select id, count(*) over () as total from store.links
+        where crawl_id = %(crawl)s and targets @> array[%(id)s::bigint] order by id limit %(limit)s offset %(offset)s
+    ) s join store.links l using (id) join store.urls u using (id)
+    left join store.pages p using (id) left join store.pages holder using (id)
+    cross join array_position(l.targets, %(id)s::bigint) place
+    cross join lateral (select l.marks[place] as mark, split_part(l.anchors, E'\\n', place) as anchor) k
+    join store.tags g on g.number = k.mark & {TAG_BITS} order by u.url"""
+
+
+def page_record(database: Database, url_id: int) -> Any:
+    return next(iter(database.rows(_PAGE, [url_id])), None)
+
+
+def node_record(database: Database, crawl: Crawl, url_id: int) -> Any:
+    """Return the URL's row of the last analysis, with its community's `label`, or None."""
+    query = """select r.*, c.label from store.ranks r left join store.communities c using (crawl_id, community)
+        where r.crawl_id = %s and r.id = %s limit 1"""
+    return next(iter(database.rows(query, [crawl.id, url_id])), None)
+
+
+def links_of(database: Database, crawl: Crawl, url_id: int, way: str, limit: int, offset: int) -> list[Any]:
+    """Return some of the links "in" or "out", each with the URL at its other end and the `total`."""
+    parameters = {"crawl": crawl.id, "id": url_id, "limit": limit, "offset": offset}
+    return database.rows(_IN if way == "in" else _OUT, parameters)
+
+
+def collected_file(database: Database, crawl: Crawl, url_id: int) -> Any:
+    """Return the `file` and `mime` of a collected file that may be shown, or None."""
+    query = f"""select file, mime from store.pages p where crawl_id = %s and id = %s and file is not null
+        and {servable("p")} and coalesce(robots, '') !~ 'noarchive'"""
+    return next(iter(database.rows(query, [crawl.id, url_id])), None)

@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 
 from crawlproj.items import Kind, Page, Skip
 from crawlproj.parsing.extensions import IMAGES
@@ -9,30 +12,56 @@ from crawlproj.parsing.urls import extension_of
 
 DIRECTIVES = (
     *("all", "none", "index", "noindex", "follow", "nofollow"),
-    *("archive", "noarchive", "serve", "noserve", "noimageindex", "noimageclick"),
+    *("archive", "noarchive", "serve", "noserve", "noimageindex", "noimageclick", "nosnippet"),
 )
 # A directive with a value, as in "max-image-preview: none", whose value is no directive and whose name is no robot.
-_VALUED = re.compile(r"\b(?:max-[\w-]+|unavailable_after)\s*:\s*(?:[\w-]+,\s*(?=\d))?[^,;]*")
-_WORD = re.compile(r"([^\s,;:]+)(\s*:)?")
+# A date has spaces, colons and commas of its own. It ends where a directive or another robot's name begins.
+_DATE = rf"(?:(?!\b(?:{'|'.join(DIRECTIVES)})\b|\b[a-z][a-z_-]{{3,}}\s*:)[^;])*"
+_TOKEN = re.compile(
+    rf"(?P<limit>max-[\w-]+)\s*[:=]\s*(?P<value>[^\s,;]*)|unavailable_after\s*:(?P<date>{_DATE})"
+    r"|(?P<word>[^\s,;:]+)(?P<colon>\s*:)?"
+)
 LONGEST = 2_000  # characters of one value
 NOFOLLOW, NOIMAGEINDEX = Skip("nofollow"), Skip("noimageindex")
 
 
 def read_directives(values: Iterable[str], agent: str) -> list[str]:
-    """Return the directives in these header values or meta contents that apply to the robot named `agent`."""
-    words = {word for value in values for word in _addressed(value[:LONGEST].lower(), agent)}
+    """Return the directives in these header values or meta contents that apply to the robot named `agent`.
+
+    Of those with a value the strictest counts, spelt as `max-snippet:80` or `unavailable_after:2030-01-31T12:00:00Z`.
+    """
+    tokens = [token for value in values for token in _addressed(value[:LONGEST].lower(), agent)]
+    words = {token["word"] for token in tokens}
     if "none" in words:
         words |= {"noindex", "nofollow"}
-    return [directive for directive in DIRECTIVES if directive in words]
+    directives = [directive for directive in DIRECTIVES if directive in words]
+    limits = [token["value"] for token in tokens if token["limit"] == "max-snippet"]
+    if lengths := [int(limit) for limit in limits if re.fullmatch("[0-9]{1,9}", limit)]:  # -1 is no limit
+        directives.append(f"max-snippet:{min(lengths)}")
+    if dates := [date for token in tokens if token["date"] and (date := _date(token["date"]))]:
+        directives.append(f"unavailable_after:{min(dates).replace(tzinfo=None).isoformat(timespec='seconds')}Z")
+    return directives
 
 
-def _addressed(value: str, agent: str) -> Iterator[str]:
+def _addressed(value: str, agent: str) -> Iterator[re.Match[str]]:
     ours = True
-    for word, colon in _WORD.findall(_VALUED.sub("", value)):
-        if colon:
-            ours = word in (agent, "*", "robots")
+    for token in _TOKEN.finditer(value):
+        if token["colon"]:
+            ours = token["word"] in (agent, "*", "robots")
         elif ours:
-            yield word
+            yield token
+
+
+def _date(written: str) -> datetime | None:
+    """Read a date of ISO 8601, RFC 822 or RFC 850, in UTC unless it has a zone. A day alone means its start."""
+    written = written.upper().strip(", \t\r\n")
+    with suppress(ValueError, OverflowError):
+        if re.match(r"\d{4}", written):
+            date = datetime.fromisoformat(re.sub(r" (?:UTC|GMT)$", "", written.partition(",")[0]))
+        else:
+            date = parsedate_to_datetime(written if ":" in written else f"{written} 00:00")
+        return date.astimezone(UTC) if date.tzinfo else date.replace(tzinfo=UTC)
+    return None
 
 
 def obey_directives(page: Page) -> None:

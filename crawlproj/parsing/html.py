@@ -17,6 +17,7 @@ from crawlproj.parsing.urls import Base, join
 TITLE_LIMIT = 1_000
 ANCHOR_LIMIT = 500
 ASSET = Skip("asset")
+HIDDEN_MAILTO = "/cdn-cgi/l/email-protection"  # Cloudflare writes this for mailto:, and its script turns it back
 _ASSET_RELATIONS = re.compile(
     r"stylesheet|icon|manifest|preload|preconnect|dns-prefetch|image_src|apple-touch|pingback|webmention", re.I
 )
@@ -54,7 +55,8 @@ class Document:
     def markup(self) -> str:
         markup = html_to_unicode(self._content_type, self._body, url=self.url)[1]
         # In XML <script/> is complete; to the HTML parser it would swallow the rest of the page.
-        return _SELF_CLOSED.sub(r"<\1\2></\1>", markup) if "xhtml" in (self._content_type or "") else markup
+        is_xml = "xml" in (self._content_type or "").lower()
+        return _SELF_CLOSED.sub(r"<\1\2></\1>", markup) if is_xml else markup
 
     @cached_property
     def tree(self) -> LexborHTMLParser:
@@ -106,7 +108,7 @@ class Document:
         """
         links = self._anchors()
         for href, link in (*self._other_links(), *(self._embedded() if embedded else ())):
-            if target := self.base.resolve(href):
+            if (target := self.base.resolve(href)) and not target.endswith(HIDDEN_MAILTO):
                 link.target = target
                 merge_link(links, link)
         links.pop(self.url, None)
@@ -121,12 +123,14 @@ class Document:
             attributes = node.attrs
             href, mark, _ = attributes.sget("href").partition("#")
             href += mark
+            if not href and "href" not in attributes:
+                if "xlink:href" not in attributes or not _in_drawing(node):
+                    continue
+                href = attributes.sget("xlink:href")
             if href in complete:
                 continue
-            if not href and "href" not in attributes:
-                continue
             target = resolve(href)
-            if target is None or target == self.url:
+            if target is None or target == self.url or target.endswith(HIDDEN_MAILTO):
                 complete.add(href)
                 continue
             anchor = squeezed(node.text_lexbor(), ANCHOR_LIMIT) or _described(node)

@@ -1,12 +1,17 @@
 """What kind of body a response has, by the WHATWG MIME Sniffing standard."""
 
 import re
+from typing import cast
 
+from lxml import etree
 from xtractmime import extract_mime
 
 HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
+XML_TYPES = frozenset({"application/xml", "text/xml"})  # a browser shows these as pages if they hold XHTML
 MEDIA_TYPES = ("image/", "audio/", "video/", "application/ogg")
 SNIFFED_BYTES = 1445
+LONGEST_PROLOG = 16_384  # bytes of XML before its root element
+_XHTML = "{http://www.w3.org/1999/xhtml}"
 _ESSENCE = re.compile(rb"(?:^|,)\s*([\w.+-]{1,60}/[\w.+-]{1,120})\s*(?=[;,]|$)")
 _UNKNOWN = frozenset({"unknown/unknown", "application/unknown"})
 _MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|!--|html|head|meta|link|base)", re.I)
@@ -26,8 +31,27 @@ def _by_content(start: bytes) -> str:
         return "application/octet-stream"
 
 
+def _root_element(start: bytes) -> str | None:
+    parser = etree.XMLPullParser(["start"], recover=True, resolve_entities=False, no_network=True)
+    # Fed by the slice, since a feed's root comes at once and the rest need not be parsed.
+    for offset in range(0, min(len(start), LONGEST_PROLOG), 512):
+        parser.feed(start[offset : offset + 512])
+        for _, element in parser.read_events():
+            return str(cast("etree._Element", element).tag)
+    return None
+
+
+def needs_more(declared: str | None, start: bytes) -> bool:
+    """Say whether more of the body than `start` must be read before `sniffed_type` can tell its type."""
+    if declared in XML_TYPES:
+        return len(start) < LONGEST_PROLOG and _root_element(start) is None
+    return (declared is None or declared in HTML_TYPES) and len(start) < 512
+
+
 def sniffed_type(declared: str | None, start: bytes) -> str | None:
-    """Return the body's type, given its first bytes: as declared, unless that is missing or is plainly not HTML."""
+    """Return the body's type, given its first bytes: as declared, unless that is missing or plainly wrong."""
+    if declared in XML_TYPES:
+        return "application/xhtml+xml" if (_root_element(start) or "").startswith(_XHTML) else declared
     start = start[:SNIFFED_BYTES]
     if declared is None:
         return None if not start else "text/html" if _MARKUP.match(start) else _by_content(start)

@@ -1,7 +1,6 @@
 """robots.txt, by RFC 9309.
 
-Protego matches the paths. The groups are chosen here, since Protego matches a robot by part of its name and lets
-a Crawl-delay line end a group.
+The groups are chosen here, since Protego matches a robot by part of its name and lets a Crawl-delay line end a group.
 """
 
 import re
@@ -12,6 +11,8 @@ from urllib.parse import quote
 
 from protego import Protego
 
+from crawlproj.parsing.robot_paths import PathRule, PathRules
+
 SIZE_LIMIT = 512 * 1024
 _LINE = re.compile(
     rb"\s*(?:(?P<agent>user[- ]?agent)|(?P<allow>allow)|(?P<disallow>di[as]+l+[ao]w)|(?P<sitemap>site-?maps?)"
@@ -19,6 +20,25 @@ _LINE = re.compile(
     re.IGNORECASE,
 )
 _BYTE_ORDER_MARK = re.compile(rb"\A\xef(?:\xbb\xbf?)?")  # or what a faulty editor left of one
+_ADDRESS = re.compile(r"(?:https?://|mailto:|www\.)[^\s;)]*|[^\s;(@]*@[^\s;)]*")
+_NAME = r"(?<![\w./:-])([a-z][\w.-]*)"
+# Where a robot that poses as a browser puts its own name, surest first.
+_PLACES = [
+    re.compile(pattern)
+    for pattern in (
+        rf"compatible[;,]?\s+{_NAME}",
+        r"(?<![\w./:-])([\w.-]*(?:bot|crawl|spider)[\w.-]*)",
+        rf"{_NAME}/",
+        rf"{_NAME}(?![^(]*\))",  # outside any brackets
+        rf"{_NAME}[\s;,]*\+",  # before its contact address
+        rf"\({_NAME}\)",
+    )
+]
+_BROWSER_WORDS = frozenset(
+    """mozilla opera applewebkit webkit khtml gecko like trident presto compatible version mobile build
+    chrome chromium headlesschrome crios safari firefox fxios msie edg edge opr konqueror
+    windows macintosh x11 linux ubuntu android iphone ipad""".split()
+)
 
 
 class Line(NamedTuple):
@@ -28,8 +48,13 @@ class Line(NamedTuple):
 
 
 def robot_name(user_agent: str) -> str:
-    """Return the name that robots.txt and meta tags are matched on: the first word, less any version."""
-    return re.split(r"[\s/;(]", user_agent.strip(), maxsplit=1)[0].lower()
+    """Return the first word less its version or, if that is a browser's, the robot named further on. In lower case."""
+    text = user_agent.strip().lower()
+    first = re.split(r"[\s/;(]", text, maxsplit=1)[0]
+    if first not in ("mozilla", "opera"):
+        return first
+    text = _ADDRESS.sub("", text)
+    return next((name for place in _PLACES for name in place.findall(text) if name not in _BROWSER_WORDS), first)
 
 
 class Robots:
@@ -40,19 +65,16 @@ class Robots:
         self.sitemaps = [line.value for line in lines if line.field == "sitemap"]
         ours = _lines_for(lines, re.compile(rf"{re.escape(agent)}(?![a-z_-])", re.IGNORECASE))
         ours = ours or _lines_for(lines, re.compile(r"\*(?:\s|$)"))
-        self._rules = [line for line in ours if line.field in ("allow", "disallow") and line.value]
-        self._matcher = _matcher(self._rules) if self._rules else None
+        rules = (line for line in ours if line.field in ("allow", "disallow") and line.value)
+        self._rules = PathRules(PathRule(line.value, line.field == "allow", line.number) for line in rules)
         self.delay = max((_seconds(line) for line in ours if line.field in ("delay", "rate")), default=0.0)
 
     def allows(self, url: str) -> bool:
-        return self._matcher is None or self._matcher.can_fetch(url, "*")
+        return self.forbidding_line(url) is None
 
     def forbidding_line(self, url: str) -> Line | None:
-        """Return the line that forbids the URL."""
-        if self.allows(url):
-            return None
-        matching = [line for line in self._rules if not _matcher([line]).can_fetch(url, "*")]
-        return max(matching, key=lambda line: len(line.value))
+        rule = self._rules.deciding(url)
+        return Line(rule.line, "disallow", rule.path) if rule and not rule.allow else None
 
 
 def _lines(body: bytes) -> Iterator[Line]:
@@ -85,14 +107,6 @@ def _lines_for(lines: list[Line], name: re.Pattern[str]) -> list[Line]:
             chosen.append(line)
         previous = line.field
     return chosen
-
-
-def _matcher(rules: list[Line]) -> Protego:
-    # Protego takes "Allow: /a/index.html" to allow "/a/" as well. A final * on every rule stops that, and keeps
-    # both what they match and their order.
-    star = "*" if any(rule.field == "allow" and rule.value.endswith("/index.html") for rule in rules) else ""
-    text = "".join(f"{rule.field}: {rule.value}{'' if rule.value.endswith('$') else star}\n" for rule in rules)
-    return Protego.parse(f"user-agent: *\n{text}")
 
 
 def _seconds(line: Line) -> float:

@@ -15,7 +15,13 @@ from crawlproj.parsing.urls import Base
 
 SIZE_LIMIT = 50 * 2**20  # the protocol's, once unpacked
 ENTRY_LIMIT = 200_000  # four times the protocol's, which real sites overstep
-_BARE_AMPERSAND = re.compile(rb"(<!\[CDATA\[.*?(?:]]>|\Z))|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[\da-fA-F]+);)", re.S)
+JUNK_LIMIT = 65_536  # bytes that a server's script may print before a gzip stream
+CUT_SHORT = "it is cut short, so only its start was read"
+_AMPERSAND = re.compile(r"(<!\[CDATA\[.*?(?:]]>|\Z))|&(?:(amp|lt|gt|quot|apos);|(?!#\d+;|#x[\da-fA-F]+;))", re.S)
+_NUMBERED = {None: "&#38;", "amp": "&#38;", "lt": "&#60;", "gt": "&#62;", "quot": "&#34;", "apos": "&#39;"}
+_ROOT = re.compile(r"<!--.*?(?:-->|\Z)|<((?:\w+:)?(?:urlset|sitemapindex|rss|feed|rdf|url|sitemap))[\s/>]", re.S | re.I)
+_WEB_PAGE = re.compile(r"<(?:!doctype html|html|body)\b", re.I)
+_URL_LINE = re.compile(r"(?:^|(?<=\r))[ \t\ufeff]*(https?://[^\r\n]+)", re.I | re.M)
 
 
 @dataclass
@@ -25,33 +31,72 @@ class Sitemap:
     error: str | None = None
 
 
+class SitemapError(ValueError):
+    """Raised after the entries that could be read."""
+
+
 def read_sitemap(url: str, body: bytes) -> Sitemap:
-    """Return the URLs that a sitemap lists. What comes before any damage is kept."""
-    sitemap, base = Sitemap(), Base(url)
+    """Return the URLs that a sitemap lists. What can be read is kept, and `error` tells of the rest."""
+    body, damage = _unpacked(body)
+    if len(body) > SIZE_LIMIT:
+        body, damage = body[:SIZE_LIMIT], f"it is larger than {SIZE_LIMIT >> 20} MiB, so only its start was read"
+    sitemap, base, invalid, fault = Sitemap(), Base(url), 0, None
     try:
-        if body.startswith(b"\x1f\x8b"):
-            body = gzip.GzipFile(fileobj=BytesIO(body)).read(SIZE_LIMIT + 1)
-        if len(body) > SIZE_LIMIT:
-            return Sitemap(error=f"it is larger than {SIZE_LIMIT >> 20} MiB")
-        for number, (href, is_sitemap) in enumerate(_entries(body)):
+        for number, (href, is_sitemap) in enumerate(_entries(html_to_unicode(None, body)[1], whole=not damage)):
             if number == ENTRY_LIMIT:
-                sitemap.error = f"only its first {ENTRY_LIMIT:,} entries were read"
-                break
+                raise SitemapError(f"only its first {ENTRY_LIMIT:,} entries were read")
             if 0 < len(href.strip()) <= LONGEST_URL and (target := base.resolve(href)):
                 (sitemap.sitemaps if is_sitemap else sitemap.pages).append(target)
-    except (OSError, EOFError, zlib.error, etree.XMLSyntaxError) as error:
-        sitemap.error = f"it is damaged ({error})"
+            else:
+                invalid += 1
+    except SitemapError as error:
+        fault = str(error)
+    sitemap.error = damage or fault or (f"no http or https URL is in {invalid:,} of its entries" if invalid else None)
     return sitemap
 
 
-def _entries(body: bytes) -> Iterator[tuple[str, bool]]:
-    text = html_to_unicode(None, body)[1].lstrip()
-    if not text.startswith("<"):
-        yield from ((line[0], False) for line in re.finditer(r"(?im)(?:^|(?<=\r))[ \t]*https?://[^\r\n]+", text))
-        return
-    xml = _BARE_AMPERSAND.sub(lambda found: found[1] or b"&amp;", text.encode())
+def _unpacked(body: bytes) -> tuple[bytes, str | None]:
+    """Return as much as can be unpacked, up to just past the limit, and what stopped it early."""
+    start = body.find(b"\x1f\x8b\x08", 0, JUNK_LIMIT)
+    if start < 0:
+        return body, None
+    stream, unpacked, damage = gzip.GzipFile(fileobj=BytesIO(body[start:])), BytesIO(), None
+    try:
+        while unpacked.tell() <= SIZE_LIMIT and unpacked.write(stream.read1(8192)):
+            pass
+    except EOFError:
+        damage = CUT_SHORT
+    except (gzip.BadGzipFile, zlib.error) as error:
+        if not str(error).startswith("Not a gzipped file"):  # said of bytes after a whole stream
+            damage = f"it is damaged ({error})"
+    return unpacked.getvalue(), damage
+
+
+def _entries(text: str, whole: bool) -> Iterator[tuple[str, bool]]:
+    """Yield each href, and whether it is a sitemap's."""
+    if root := next((found for found in _ROOT.finditer(text) if found[1]), None):
+        yield from _xml_entries(text[root.start() :], root[1])
+    elif _WEB_PAGE.search(text):
+        raise SitemapError("it is a web page, not a sitemap")
+    elif not _URL_LINE.search(text):
+        raise SitemapError("it is not a sitemap" if text.strip() else "it is empty")
+    else:
+        # Half a line would be another URL.
+        yield from ((line[1], False) for line in _URL_LINE.finditer(text) if whole or line.end() < len(text))
+
+
+def _xml_entries(text: str, root: str) -> Iterator[tuple[str, bool]]:
+    """Read from the root element to its end. Scripts print warnings before it, and caches their notes after it."""
+    closing = text.rfind(f"</{root}")
+    closed = closing >= 0 or text.partition(">")[0].endswith("/")
+    last_tag = max(closing if closed else text.rfind("</"), 0)  # what follows may be half a URL
+    text = text[: text.find(">", last_tag) + 1 or last_tag]
+    # Sites leave & bare. And after any fault libxml2 drops named references, which would change the URLs.
+    xml = _AMPERSAND.sub(lambda found: found[1] or _NUMBERED[found[2]], text).encode()
     options = {"recover": True, "resolve_entities": False, "no_network": True, "encoding": "utf-8"}
-    for _, element in etree.iterparse(BytesIO(xml), **options):
+    # One more element round it all lets several sitemaps follow one another.
+    elements = etree.iterparse(BytesIO(b"<file>%b</file>" % xml), **options)
+    for _, element in elements:
         parent = element.getparent()
         if parent is None:
             continue
@@ -63,6 +108,10 @@ def _entries(body: bytes) -> Iterator[tuple[str, bool]]:
             yield element.get("href", ""), False
         while element.getprevious() is not None:
             del parent[0]
+    if not closed:
+        raise SitemapError(CUT_SHORT)
+    if faults := elements.error_log.filter_from_fatals():
+        raise SitemapError(f"its XML is faulty ({faults[0].message.strip()[:100]}), so entries may be missing")
 
 
 def _name(tag: object) -> str:

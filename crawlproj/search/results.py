@@ -67,7 +67,7 @@ def search(
     hits = {row.id: likely_words(row.text, beginnings) for row in details.values() if row.text}
     matching = matching_words(database, terms, list({hit[0] for found in hits.values() for hit in found}))
     results = [
-        _result(match, row, best_passage(row.text, hits[row.id], matching) if row.text else [])
+        _result(match, row, best_passage(row.text, hits[row.id], matching, row.snippet_limit) if row.text else [])
         for match in shown
         if (row := details.get(match.id))
     ]

@@ -25,16 +25,20 @@ def _runs(words: Collection[str]) -> list[str]:
     return sorted(filter(UNSPACED_RUN.fullmatch, words), key=len, reverse=True)
 
 
-def best_passage(text: str, hits: list[re.Match[str]], matching: Collection[str]) -> Passage:
-    hits = [hit for hit in hits if hit[0] in matching]
+def best_passage(text: str, hits: list[re.Match[str]], matching: Collection[str], limit: int | None = None) -> Passage:
+    """`limit` is the most characters that the page allows, which here include the marks of omission."""
+    length = LENGTH if limit is None else min(LENGTH, limit - len("…  …"))
+    if length <= 0:
+        return []
+    hits, lead = [hit for hit in hits if hit[0] in matching], LEAD * length // LENGTH
 
     def variety(start: int) -> int:
-        return len({hit[0].lower() for hit in hits if start <= hit.start() < start + LENGTH - LEAD})
+        return len({hit[0].lower() for hit in hits if start <= hit.start() < start + length - lead})
 
     first = max((hit.start() for hit in hits), key=variety, default=0)
-    start = 0 if first <= LEAD else text.find(" ", first - LEAD, first) + 1 or first
-    end = start + LENGTH
-    if end < len(text) and (space := text.rfind(" ", end - LEAD, end)) > 0:
+    start = 0 if first <= lead else text.find(" ", first - lead, first) + 1 or first
+    end = start + length
+    if end < len(text) and (space := text.rfind(" ", end - lead, end)) > 0:
         end = space
     passage = "… " * (start > 0) + " ".join(text[start:end].split()) + " …" * (end < len(text))
     pieces: Passage = []

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from crawlproj.parsing.directives import obey_directives, read_directives
 from crawlproj.parsing.domains import own_domain, registered_domain, within
+from crawlproj.parsing.mime import LONGEST_PROLOG, needs_more, sniffed_type
 from crawlproj.parsing.nesting import too_deep
 from crawlproj.parsing.pages import PageReader
 from crawlproj.parsing.urls import Base, extension_of, host_of, normalise
@@ -17,6 +18,7 @@ from crawlproj.store.crawling.changes import as_json
 from crawlproj.store.crawling.pages import page_row
 
 URL = "http://a.test/dir/page?x=1"
+AFTER = "unavailable_after:"
 
 
 def read(body, content_type="text/html", status=200, embedded=False, **headers):
@@ -123,6 +125,9 @@ def test_links_to_one_target_merge_and_links_to_the_page_itself_vanish():
         ("<meta http-equiv=REFRESH content=\"5 ; Url = 'k' \">", ["/dir/k"]),
         ("<meta http-equiv=refresh content='0,/k'>", ["/k"]),
         ("<meta http-equiv=refresh content=30>", []),
+        ("<a href=''></a><svg><a xlink:href=/1 /><a href=/2 xlink:href=/no /><use href=/no /></svg>", ["/1", "/2"]),
+        ("<a xlink:href=/no>not in a drawing</a>", []),
+        ("<a href=/cdn-cgi/l/email-protection#a1c0>x</a><area href=//b.test/cdn-cgi/l/email-protection>", []),
         (f"<a href=/{'x' * 20_000}></a><a href=/ok></a>", ["/ok"]),
     ],
     ids=lambda value: str(value)[:40],
@@ -133,6 +138,31 @@ def test_markup_is_read_as_a_browser_reads_it(body, wanted):
 
 def test_a_self_closed_script_does_not_swallow_an_xhtml_page():
     assert targets('<html><script src="x"/><a href="/ok">x</a></html>', "application/xhtml+xml") == ["/ok"]
+
+
+XHTML = '<html xmlns="http://www.w3.org/1999/xhtml"><script src="x"/><body><a href="/é">x</a></body></html>'
+DOCTYPE = '<!DOCTYPE html PUBLIC "-//W3C//DTD XHTML 1.1//EN" "xhtml11.dtd">'
+
+
+@pytest.mark.parametrize("content_type", ["application/xml", "text/xml"])
+@pytest.mark.parametrize(
+    ("body", "is_page"),
+    [
+        (XHTML.encode(), True),
+        (XHTML.encode("utf-16"), True),
+        (f'<?xml version="1.0" encoding="iso-8859-1"?><!--{"x" * 3000}-->{DOCTYPE}{XHTML}'.encode("latin-1"), True),
+        (f"<feed><entry>{XHTML}</entry>{'<entry/>' * 9000}</feed>".encode(), False),
+        (b'<html><a href="/k">a browser shows this as a tree of tags</a></html>', False),
+        (bytes(range(256)) * 200, False),
+    ],
+    ids=range(6),
+)
+def test_xml_is_a_page_if_its_root_is_xhtml_which_its_first_bytes_tell(body, content_type, is_page):
+    mime = "application/xhtml+xml" if is_page else content_type
+    assert (read(body, content_type).mime, targets(body, content_type)) == (mime, ["/%C3%A9"] * is_page)
+    end = next(end for end in range(0, 10**6, 50) if not needs_more(content_type, body[:end]))
+    assert end < LONGEST_PROLOG + 50
+    assert sniffed_type(content_type, body[:end]) == mime
 
 
 @pytest.mark.parametrize(
@@ -214,11 +244,20 @@ def test_embedded_media_are_links_only_when_asked_for():
         (["otherbot: noindex, nofollow"], ""),
         (["otherbot: noindex, CrawlProj: nofollow"], "nofollow"),
         (["max-image-preview: none, max-snippet:-1, noarchive"], "noarchive"),
-        (["unavailable_after: Friday, 25-Jun-10 15:00:00 PST, noindex"], "noindex"),
+        (["max-snippet:0 noindex nosnippet"], "noindex nosnippet max-snippet:0"),
+        (["max-snippet: 80", "otherbot: max-snippet:5", "max-snippet:20, max-snippet:x"], "max-snippet:20"),
+        (["unavailable_after: Friday, 25-Jun-10 15:00:00 PST, noindex"], f"noindex {AFTER}2010-06-25T23:00:00Z"),
+        (["unavailable_after: 25 Jun 2030 15:00 GMT nofollow"], f"nofollow {AFTER}2030-06-25T15:00:00Z"),
+        (["unavailable_after: June 25, 2030, max-snippet:9"], f"max-snippet:9 {AFTER}2030-06-25T00:00:00Z"),
+        (["unavailable_after: 2031-01-01", "unavailable_after:2030-06-25T15:00+02:00"], f"{AFTER}2030-06-25T13:00:00Z"),
+        (["unavailable_after: 2030-06-25, otherbot: noindex"], f"{AFTER}2030-06-25T00:00:00Z"),
+        (["otherbot: unavailable_after: 2030-06-25", "unavailable_after: soon, noarchive"], "noarchive"),
     ],
 )
 def test_directives_are_read_when_general_or_addressed_to_us(values, directives):
-    assert " ".join(read_directives(values, "crawlproj")) == (values[0] if directives is None else directives)
+    found = read_directives(values, "crawlproj")
+    assert " ".join(found) == (values[0] if directives is None else directives)
+    assert read_directives([", ".join(found)], "crawlproj") == found
 
 
 def test_the_strictest_directive_wins_across_tags_and_headers():

@@ -64,8 +64,64 @@ def test_only_the_start_of_a_huge_file_is_read_and_never_half_a_rule():
     assert [huge.allows(f"http://a.test/{name}") for name in "abc"] == [False, True, True]
 
 
-def test_the_robots_name_is_the_first_word_less_the_version():
-    assert robot_name("LabBot/2.1 (+https://lab.test)") == "labbot"
+@pytest.mark.parametrize(
+    ("rule", "path", "matches"),
+    [
+        ("/foo/bar?baz=https://foo.bar", "/foo/bar?baz=https%3A%2F%2Ffoo.bar", True),
+        ("/foo/bar?baz=https%3a%2f%2ffoo.bar", "/foo/bar?baz=https://foo.bar", True),
+        ("/*url=https://", "/go?url=https%3A%2F%2Fb.test", True),
+        ("/foo/bar/%62%61%7A", "/foo/bar/baz", True),
+        ("/wiki/Special:", "/wiki/Special%3ASearch", True),
+        ("/*?", "/a?", True),
+        ("/*?", "/a%3Fb", False),
+        ("/a%3Fb", "/a?b", False),
+        ("/*&sort=", "/?q=a%26sort%3D1", False),
+        ("/*?sort=", "/login?next=/list%3Fsort%3D1", False),
+        ("/*?sort=", "/login?next=/list?sort=1", True),
+        ("/*%2F", "/a?next=%2f", True),
+        ("/*%", "/a%2Cb", True),
+        ("/*2", "/a,b", False),
+        ("/a-%2A.html", "/a-*.html", True),
+        ("/a-%2A.html", "/a-b.html", False),
+        ("/foo-%24", "/foo-$", True),
+        ("/a$b", "/a$b", True),
+        ("/a b", "/a%20b", True),
+        ("/a", "/%2561", False),
+        ("/*a*a$", "/a", False),
+        ("/", "/robots.txt", False),
+    ],
+)
+def test_an_escape_equals_its_character_unless_that_is_a_delimiter(rule, path, matches):
+    assert robots(f"User-agent: *|Disallow: {rule}").allows(f"http://a.test{path}") is not matches
+
+
+CHROME = "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Safari/537.36"
+PHONE = "Mozilla/5.0 (Linux; Android 6.0.1; Nexus 5X Build/MMB29P) AppleWebKit/537.36 (KHTML, like Gecko) Mobile"
+
+
+@pytest.mark.parametrize(
+    ("user_agent", "name"),
+    [
+        ("LabBot/2.1 (+https://lab.test)", "labbot"),
+        ("Survey (compatible; Mozilla/5.0)", "survey"),
+        ("Mozilla/5.0 (compatible; unibot/1.0)", "unibot"),
+        ("Mozilla/5.0 (compatible; Uni-Survey; +https://uni.test/bot.html)", "uni-survey"),
+        ("Mozilla/5.0 (compatible; archive.test_bot +http://archive.test/)", "archive.test_bot"),
+        ("Mozilla/5.0 AppleWebKit/537.36 (KHTML, like Gecko; compatible; Survey/1.2; +https://uni.test)", "survey"),
+        ("Mozilla/5.0 (compatible; MSIE 9.0; Windows NT 6.1; Trident/5.0) Survey/2", "survey"),
+        ("Mozilla/5.0 (compatible; Linux x86_64; Survey/2.0; robots@uni.test)", "survey"),
+        ("Mozilla/5.0 (Survey; +https://uni.test/crawler)", "survey"),
+        ("Mozilla/5.0 (Windows NT 10.0; rv:130.0) Gecko/20100101 Firefox/130.0 (Survey)", "survey"),
+        (f"{PHONE} (compatible; Survey/2.1)", "survey"),
+        (f"{CHROME} (UniBot/0.1; +http://uni.test)", "unibot"),
+        (f"{CHROME} Vivaldi/7.0 UniCrawler", "unicrawler"),
+        (f"{CHROME} Survey", "survey"),
+        (CHROME, "mozilla"),
+        (PHONE, "mozilla"),
+    ],
+)
+def test_the_robots_name_is_the_first_word_or_the_one_after_a_browsers(user_agent, name):
+    assert robot_name(user_agent) == name
 
 
 paths = st.text("ab/", max_size=5).map("/{}".format)

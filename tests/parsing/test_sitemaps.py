@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crawlproj.parsing import sitemaps
-from crawlproj.parsing.sitemaps import read_sitemap
+from crawlproj.parsing.sitemaps import Sitemap, read_sitemap
 from tests.support.web import Answer, html, moved, plain
 
 TWO = ["http://a.test/1?x=1&y=2", "http://a.test/%C3%A9"]
@@ -39,9 +39,58 @@ def test_each_form_of_sitemap_gives_its_pages(body):
     assert (sitemap.pages, sitemap.sitemaps) == (TWO, [])
 
 
+THREE = [f"http://a.test/{n}?x=1&y=2" for n in range(3)]
+LISTED, LINES = urlset(*THREE).body.encode(), "\n".join(THREE).encode()
+WARNING = b"<br />\n<b>Warning</b>: Undefined $x in <b>/www/map.php</b> on line <b>3</b><br />\n"
+
+
+@pytest.mark.parametrize("body", [b'<?xml version="1.0"?>\n' + LISTED, LINES], ids=["xml", "text"])
+@pytest.mark.parametrize(
+    "served",
+    [
+        lambda body: gzip.compress(body) + b"\n",
+        lambda body: gzip.compress(body) + b"<!-- cached -->",
+        lambda body: gzip.compress(body[:40]) + gzip.compress(body[40:]),
+        lambda body: WARNING + gzip.compress(body),
+        lambda body: WARNING + body,
+        lambda body: b"Notice: x is not set\n" + body,
+        lambda body: b"<!-- <urlset> -->\n" + body + b"\n<p>Made in 0.1 s",
+    ],
+    ids=range(7),
+)
+def test_junk_round_a_sitemap_costs_nothing(served, body):
+    assert read_sitemap("http://a.test/", served(body)) == Sitemap(THREE)
+
+
+@pytest.mark.parametrize("body", [LISTED, gzip.compress(LISTED, 0), gzip.compress(LINES, 0)], ids=range(3))
+def test_a_sitemap_cut_anywhere_gives_its_whole_urls_and_an_error(body):
+    found = [read_sitemap("http://a.test/", body[:end]) for end in range(len(body) - 1)]
+    assert all(sitemap.error and sitemap.pages == THREE[: len(sitemap.pages)] for sitemap in found)
+    assert {len(sitemap.pages) for sitemap in found} >= {0, 1, 2}
+
+
+@pytest.mark.parametrize(
+    ("body", "pages", "error"),
+    [
+        (b"", [], "it is empty"),
+        (b"Forbidden", [], "it is not a sitemap"),
+        (b"<!DOCTYPE html><p>Not found. Try\nhttp://a.test/", [], "it is a web page, not a sitemap"),
+        (LISTED.replace(b"</url>", b"</url>" + WARNING + b"<hr>\x0b", 1), THREE, "its XML is faulty"),
+        (urlset("mailto:x", *THREE).body.encode(), THREE, "no http or https URL is in 1 of its entries"),
+        (gzip.compress(LISTED)[:-8] + bytes(8), THREE, "it is damaged"),
+        (b"<urlset/>", [], None),
+        (LISTED + LISTED, THREE * 2, None),
+    ],
+    ids=range(8),
+)
+def test_what_cannot_be_read_is_an_error(body, pages, error):
+    sitemap = read_sitemap("http://a.test/", body)
+    assert (sitemap.pages, sitemap.error and sitemap.error[: len(error)]) == (pages, error)
+
+
 def test_limits_and_damage_are_reported(monkeypatch):
     assert "larger than 50 MiB" in read_sitemap("http://a.test/", gzip.compress(b" " * 2**20) * 60).error
-    assert "damaged" in read_sitemap("http://a.test/", gzip.compress(b"<urlset>" * 99)[:-12]).error
+    assert "cut short" in read_sitemap("http://a.test/", gzip.compress(b"<urlset>" * 99)[:-12]).error
     monkeypatch.setattr(sitemaps, "ENTRY_LIMIT", 1)
     sitemap = read_sitemap("http://a.test/", "\n".join(TWO).encode())
     assert (sitemap.pages, sitemap.error) == (TWO[:1], "only its first 1 entries were read")

@@ -12,6 +12,7 @@ from crawlproj.search.results import search
 from crawlproj.search.snippets import LENGTH, best_passage, likely_words
 from crawlproj.store.crawls import delete_crawl, ensure_crawl, get_crawl
 from crawlproj.store.encoding import row_id
+from crawlproj.store.queries.neighbours import page_record
 from crawlproj.store.search import documents, matches
 from crawlproj.store.search.matches import Filters
 
@@ -115,6 +116,26 @@ def test_directives_hold_even_before_the_index_is_renewed(database):
     assert {result.url: bool(result.snippet) for result in find(database, "herons").results} == {A: True, B: False}
     database.run("update store.pages set robots = 'noserve' where robots is null")
     assert urls(database, "herons") == [B]
+
+
+def test_snippets_are_no_longer_than_the_page_allows(database):
+    text = "Many birds live by the lake. " * 9 + "Herons wade in it. " + "Ducks swim there too. " * 9
+    limits = {A: "nosnippet", B: "noimageclick max-snippet:0", C: "max-snippet:40", D: "max-snippet:5000"}
+    store(database, {url: {"text": text, "robots": robots} for url, robots in limits.items()})
+    snippets = {r.url: "".join(piece for piece, _ in r.snippet) for r in find(database, "herons").results}
+    assert (snippets[A], snippets[B]) == ("", "")
+    assert "Herons wade" in snippets[C]
+    assert len(snippets[C]) <= 40 < len(snippets[D])
+    crawl = get_crawl(database, "test")
+    assert [url for url in limits if page_record(database, row_id(crawl.id, url)).text] == [D]
+
+
+def test_a_page_leaves_the_results_when_its_date_has_passed(database):
+    dates = {A: "2001-01-01T00:00:00Z", B: "2999-01-01T00:00:00Z"}
+    store(database, {url: {"title": "Herons", "robots": f"unavailable_after:{date}"} for url, date in dates.items()})
+    assert urls(database, "herons") == [B]
+    database.run("update store.pages set robots = replace(robots, '2999', '2002')")
+    assert urls(database, "herons") == []
 
 
 def test_the_index_is_renewed_when_stale_and_goes_with_its_crawl(database):

@@ -12,7 +12,7 @@ from crawlproj.formats.archives.bodies import unchunked, unpacked
 from crawlproj.formats.archives.records import FOLD, HEADER_END, DamagedError, Record
 from crawlproj.items import Page
 from crawlproj.parsing.html import Document
-from crawlproj.parsing.mime import HTML_TYPES, declared_type
+from crawlproj.parsing.mime import HTML_TYPES, XML_TYPES, declared_type, sniffed_type
 from crawlproj.parsing.pages import LONGEST_URL, PageReader, content_type_of
 from crawlproj.parsing.urls import from_header, normalise
 
@@ -38,7 +38,7 @@ class Response:
 
     @property
     def may_be_html(self) -> bool:
-        return self.mime is None or self.mime in HTML_TYPES
+        return self.mime is None or self.mime in HTML_TYPES or self.mime in XML_TYPES
 
     @property
     def stated_size(self) -> int | None:
@@ -114,6 +114,8 @@ def read_response(record: Record, limit: int, only_html: bool) -> Response:
     response.size = len(response.body) + unread
     if not response.whole and (response.stated_size or not response.size):
         response.size = response.stated_size
+    if only_html and response.mime in XML_TYPES:
+        wanted = sniffed_type(response.mime, response.body) in HTML_TYPES
     if wanted and len(response.body) + unread > limit:
         response.body, response.error = b"", f"it is larger than the limit of {limit:,} bytes"
     return response

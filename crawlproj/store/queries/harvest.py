@@ -3,6 +3,7 @@
 from typing import Any
 
 from crawlproj.store.database import Database
+from crawlproj.store.search.documents import servable
 
 RELEVANT = 0.5  # a page of at least this relevance counts as a find
 
@@ -14,9 +15,9 @@ _CURVE = f"""
         from store.pages where crawl_id = %(crawl)s and relevance is not null
         window so_far as (order by first_fetched_at, id)
     ) p where pages %% ceil(total::float / %(points)s)::bigint = 0 or pages = total order by pages"""
-_BEST = """
+_BEST = f"""
     select u.url, p.title, p.relevance from store.pages p join store.urls u on u.id = p.id
-    where p.crawl_id = %s and p.relevance is not null and coalesce(p.robots, '') !~ 'noindex|noserve'
+    where p.crawl_id = %s and p.relevance is not null and {servable("p")}
     order by p.relevance desc, u.url limit %s"""
 _WORDS = """
     select w ->> 0 as word, w ->> 1 as place, (w ->> 2)::float as weight

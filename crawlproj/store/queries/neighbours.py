@@ -5,12 +5,12 @@ from typing import Any
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
 from crawlproj.store.encoding import NOFOLLOW, TAG_BITS
-from crawlproj.store.search.documents import servable
+from crawlproj.store.search.documents import servable, snippet_limit
 
 _PAGE = f"""
     select u.url, u.outcome, u.detail, p.status, p.mime, p.size, p.error, p.robots, p.fetched_at, p.relevance, p.grade,
         p.verdict, p.file is not null as collected, case when {servable("p")} then p.title end as title,
-        case when {servable("p")} and coalesce(p.robots, '') !~ 'noarchive' then t.text end as text
+        case when {servable("p")} and coalesce(length(t.text) <= {snippet_limit("p")}, true) then t.text end as text
     from store.urls u left join store.pages p using (id) left join store.texts t using (id) where u.id = %s"""
 _LINK = f"""
     u.url, case when {servable("p")} then p.title end as title, p.status, u.outcome, g.tag,

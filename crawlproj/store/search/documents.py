@@ -28,7 +28,14 @@ SEARCH_LOCK = LOCK_SPACE + 5
 def servable(page: str) -> str:
     """Return the condition that the row of store.pages with this alias may appear in results."""
     return f"""(coalesce({page}.robots, '') !~ 'noindex|noserve' and {page}.verdict is distinct from 'offensive'
-        and coalesce({page}.status, 200) < 400)"""
+        and coalesce({page}.status, 200) < 400
+        and coalesce(substring({page}.robots from 'unavailable_after:([0-9TZ:-]+)')::timestamptz > now(), true))"""
+
+
+def snippet_limit(page: str) -> str:
+    """Return how many characters of its text may be shown for the row of store.pages with this alias, or null."""
+    return f"""case when {page}.robots ~ 'noarchive|nosnippet' then 0
+        else substring({page}.robots from 'max-snippet:([0-9]+)')::integer end"""
 
 
 _LINKS = f"""

@@ -6,7 +6,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from crawlproj.store.database import Database
-from crawlproj.store.search.documents import BLOCK, GRADE_STEPS, MOST_TEXT, RELEVANCE_STEPS, Index, servable
+from crawlproj.store.search.documents import (
+    BLOCK,
+    GRADE_STEPS,
+    MOST_TEXT,
+    RELEVANCE_STEPS,
+    Index,
+    servable,
+    snippet_limit,
+)
 
 RANKED = 500  # matches with the highest PageRank are ranked, and as many whose title matches
 EXAMINED = 4_000  # pages that have a phrase's words are read for the phrase
@@ -32,7 +40,7 @@ _DETAILS = f"""
     select u.id, u.url, p.title, p.mime, p.size, p.grade, p.verdict, p.relevance, p.file is not null as collected,
         s.url as source,
         concat(p.robots, sp.robots) ~ 'noimageclick' as no_click, concat(p.robots, sp.robots) ~ 'noarchive' as no_copy,
-        case when coalesce(p.robots, '') !~ 'noarchive' then left(t.text, {MOST_TEXT}) end as text
+        left(t.text, {MOST_TEXT}) as text, {snippet_limit("p")} as snippet_limit
     from unnest(%s::bigint[], %s::bigint[]) k (id, source)
     join store.urls u using (id) left join store.pages p using (id) left join store.texts t using (id)
     left join store.urls s on s.id = k.source left join store.pages sp on sp.id = k.source

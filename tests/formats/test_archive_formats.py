@@ -4,7 +4,6 @@ import bz2
 import gzip
 import hashlib
 import lzma
-import os
 import random
 import zlib
 from contextlib import closing
@@ -21,7 +20,6 @@ from crawlproj.formats.archives.records import DamagedError, Record, read_record
 from crawlproj.formats.archives.responses import date_of, read_response, target_of
 from crawlproj.formats.archives.stream import Damage, Stream, zstd
 from crawlproj.formats.archives.tofrom import joined, split
-from crawlproj.formats.archives.workers import in_parallel
 from tests.support.archives import ARC_START, arc, by_record, chunked, http, markup, page, sha1, warc
 
 LIMIT = 100_000
@@ -218,15 +216,3 @@ def test_any_fields_make_one_line_and_come_back(fields):
     line = joined(fields)
     assert (len(line.splitlines()), line.count("|")) == (1, len(fields))
     assert split(line) == [*fields, ""]
-
-
-class Exit:
-    """Ends the process that unpickles it."""
-
-    def __reduce__(self):
-        return os._exit, (1,)
-
-
-def test_an_item_that_ends_its_worker_costs_only_itself():
-    results = [result for _, result in in_parallel(abs, [-1, -2, Exit(), -4, "x", -6], lambda _: 400_000)]
-    assert [None if isinstance(result, DamagedError) else result for result in results] == [1, 2, None, 4, None, 6]

@@ -20,11 +20,11 @@ from crawlproj.formats.archives.responses import Response, date_of, read_respons
 from crawlproj.formats.archives.stream import Damage
 from crawlproj.formats.archives.tofrom import joined
 from crawlproj.formats.archives.wat import is_wat, read_wat
-from crawlproj.formats.archives.workers import in_parallel
 from crawlproj.formats.exports import replacing
 from crawlproj.parsing.html import Document, refresh_href
 from crawlproj.parsing.mime import HTML_TYPES
 from crawlproj.parsing.pages import PageReader
+from crawlproj.parsing.parallel import in_parallel
 from crawlproj.parsing.urls import Base, extension_of, from_header
 
 

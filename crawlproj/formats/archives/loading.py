@@ -11,10 +11,11 @@ from typing import NamedTuple
 from crawlproj.errors import UserError, one_line
 from crawlproj.formats.archives.captures import CaptureReader, Repeat, Seed
 from crawlproj.formats.archives.files import is_tofrom
-from crawlproj.formats.archives.records import DamagedError, Record, read_records
+from crawlproj.formats.archives.records import Record, read_records
 from crawlproj.formats.archives.stream import BEGINNING, Damage, Place, Stream
 from crawlproj.formats.archives.tofrom import Listing, read_listings
-from crawlproj.formats.archives.workers import in_parallel
+from crawlproj.parsing.limits import ParseError
+from crawlproj.parsing.parallel import in_parallel
 from crawlproj.store.database import Database
 from crawlproj.store.encoding import row_id
 from crawlproj.store.importing import archives, captures
@@ -148,6 +149,6 @@ def weight(item: object) -> int:
 
 def damage_of(item: object, result: object) -> Damage | None:
     """Return what was wrong with an item, whether the reader or a worker found it."""
-    if isinstance(result, DamagedError) and isinstance(item, Record | Listing):
+    if isinstance(result, ParseError) and isinstance(item, Record | Listing):
         return Damage(str(item.place) if isinstance(item, Record) else f"line {item.line}", str(result))
     return item if isinstance(item, Damage) else None

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from crawlproj.formats.archives.stream import Damage, Place, Stream
+from crawlproj.parsing.limits import ParseError
 
 HEADER_LIMIT = 2**16
 _WARC = rb"WARC/\d+\.\d+[ \t]*\r?\n(?=[\w-]+:)"
@@ -22,7 +23,7 @@ FOLD = re.compile(rb"\r?\n[ \t]+")
 _SINGLE = ("content-length", "warc-type", "warc-target-uri", "warc-date")
 
 
-class DamagedError(Exception):
+class DamagedError(ParseError):
     """Its message says what is wrong with a record."""
 
 

@@ -1,0 +1,54 @@
+"""What a parser process does with a crawl's response, and the compact form in which the page comes back."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, fields
+from operator import attrgetter
+from typing import Any
+
+from crawlproj.items import Link, Page
+from crawlproj.parsing.html import Document, Study
+from crawlproj.parsing.limits import restart_clock
+from crawlproj.parsing.pages import Headers, PageReader
+
+SAMPLE_PAGE = b"<p>" + b"Each study loads what it needs now, while the first page is on its way. " * 2
+_ALL_BUT_LINKS = attrgetter(*(field.name for field in fields(Page)[:-1]))
+
+type PackedPage = tuple[tuple[Any, ...], str, str, dict[int, Link]]
+
+
+@dataclass(frozen=True)
+class PageJob:
+    reader: PageReader
+    studies: Sequence[Study[Any]]
+
+    def __call__(self, response: tuple[str, int, Headers, bytes]) -> tuple[PackedPage, dict[int, Any]]:
+        """Return the page, and the result of each study by its index."""
+        page, document = self.reader.read(*response)
+        return pack(page), self._findings(document) if document else {}
+
+    def warm_up(self) -> None:
+        self._findings(Document("http://localhost/", SAMPLE_PAGE))
+
+    def _findings(self, document: Document) -> dict[int, Any]:
+        findings = {}
+        for index, study in enumerate(self.studies):
+            restart_clock()
+            with suppress(Exception):  # it will fail again in the crawl's own process, which says why
+                findings[index] = document.study(study)
+        return findings
+
+
+def pack(page: Page) -> PackedPage:
+    """Most links are plain anchors, which are pickled many times faster as two strings than as objects."""
+    others = {place: link for place, link in enumerate(page.links) if link.tag != "a" or link.nofollow}
+    targets, anchors = [link.target for link in page.links], [link.anchor for link in page.links]
+    return _ALL_BUT_LINKS(page), "\n".join(targets), "\n".join(anchors), others
+
+
+def unpack(values: tuple[Any, ...], targets: str, anchors: str, others: dict[int, Link]) -> Page:
+    page = Page(*values)
+    page.links = list(map(Link, targets.split("\n"), anchors.split("\n"), strict=False)) if targets else []
+    for place, link in others.items():
+        page.links[place] = link
+    return page

@@ -21,7 +21,7 @@ LISTS = {"library": ("Reading list", 64), "news": ("Bulletin", 32), "courses": (
 SENTENCES = (
     "How does the study of {} bear on {}?",
     "We begin with {}, and turn to {} in the spring.",
-    "RecentCache work on {} has changed how we teach {}.",
+    "Recent work on {} has changed how we teach {}.",
     "Students who chose {} often go on to {}.",
     "The collection on {} stands beside that on {}.",
 )

@@ -6,7 +6,7 @@ from scrapy.settings import BaseSettings
 
 from crawlproj.engine.command import DatabaseCommand
 from crawlproj.errors import UserError
-from crawlproj.formats.delimited import SEPARATORS
+from crawlproj.formats.separators import SEPARATORS
 from crawlproj.runtime.terminal import count, printable
 from crawlproj.store.crawls import delete_crawl
 from crawlproj.store.database import Database

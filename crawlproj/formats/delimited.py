@@ -4,7 +4,6 @@ import csv
 import lzma
 import re
 import zlib
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from io import TextIOWrapper
@@ -15,17 +14,15 @@ from w3lib.encoding import read_bom
 from xopen import xopen
 
 from crawlproj.errors import UserError, one_line
+from crawlproj.formats.separators import HEADER_LINES, LONGEST_LINE, SEPARATORS, find_separator, split_line
 
-SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}  # the likelier first
 SAMPLE_LINES = 300
-HEADER_LINES = 20
-LONGEST_LINE = 100_000
 _BLANK = "".join(SEPARATORS.values()) + '"\xa0\r\n\x1a'
 _URL, _NUMBER = re.compile(r"https?://", re.IGNORECASE), re.compile(r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?$")
 
 
 @dataclass(frozen=True)
-class Wanted:
+class PairColumns:
     """The two columns to find: what they mean, and patterns for their headings in lower-case letters alone."""
 
     meaning: str
@@ -37,9 +34,9 @@ class Pairs:
     """Iterates over the two columns. `line` is the number of the line last read."""
 
     def __init__(
-        self, path: Path, wanted: Wanted, columns: tuple[str, str] | None = None, separator: str | None = None
+        self, path: Path, wanted: PairColumns, columns: tuple[str, str] | None = None, separator: str | None = None
     ) -> None:
-        self.path, self._wanted, self._chosen, self._separator = path, wanted, columns, separator
+        self.path, self._wanted, self._named_columns, self._separator = path, wanted, columns, separator
         self.line, self.comments = 0, 0
         self.header: list[str] = []
 
@@ -73,29 +70,27 @@ class Pairs:
                     elif line.strip(_BLANK):
                         yield number, line
 
-    def _rows(self, lines: Iterable[tuple[int, str]], separator: str, strict: bool) -> Iterator[list[str]]:
+    def _rows(self, lines: Iterable[tuple[int, str]], separator: str) -> Iterator[list[str]]:
         def texts() -> Iterator[str]:
             for self.line, text in lines:
                 yield text.replace("\t", " ") if separator == " " else text
 
-        return csv.reader(texts(), delimiter=separator, skipinitialspace=True, strict=strict)
+        return csv.reader(texts(), delimiter=separator, skipinitialspace=True, strict=separator != "\t")
 
     def _pairs(self) -> Iterator[tuple[str, str]]:
         lines = self._lines()
         if not (sample := list(islice(lines, SAMPLE_LINES))):
             return
-        splits = {
-            separator: [[cell.strip() for cell in next(self._rows([line], separator, False))] for line in sample]
-            for name, separator in SEPARATORS.items()
-            if self._separator in (None, name)
-        }
-        separator = max(splits, key=lambda each: self._evenness(splits[each]))
-        skipped, first, second = self._layout(splits[separator])
-        self.header = splits[separator][skipped - 1] if skipped else []
+        texts = [line for _, line in sample]
+        candidates = [mark for name, mark in SEPARATORS.items() if self._separator in (None, name)]
+        separator = find_separator(texts, candidates, lambda row: sum(map(bool, row)) > 1, self._header_columns)
+        rows = [split_line(text, separator) for text in texts]
+        skipped, first, second = self._layout(rows)
+        self.header = rows[skipped - 1] if skipped else []
         heading = (self.header[first], self.header[second]) if skipped else None
         # Where spaces separate, a title or a label of several words would pass for columns.
-        loose = separator == " " and not skipped and not self._chosen
-        for cells in self._rows(chain(sample[skipped:], lines), separator, separator != "\t"):
+        loose = separator == " " and not skipped and not self._named_columns
+        for cells in self._rows(chain(sample[skipped:], lines), separator):
             try:
                 pair = cells[first].strip(), cells[second].strip()
             except IndexError:
@@ -108,19 +103,10 @@ class Pairs:
             if pair != heading:
                 yield pair
 
-    def _evenness(self, rows: list[list[str]]) -> tuple[bool, int]:
-        """The right separator reveals a header, or else splits the most lines alike."""
-        widths = Counter(
-            min(3, len(row)) if "{" in "".join(row[2:3]) else len(row) for row in rows if sum(map(bool, row)) > 1
-        )
-        return any(map(self._headed, rows[:HEADER_LINES])) and 2 * widths.total() > len(rows), max(
-            widths.values(), default=0
-        )
-
-    def _headed(self, row: list[str]) -> tuple[int, int] | None:
+    def _header_columns(self, row: list[str]) -> tuple[int, int] | None:
         """Return the columns, if this row is their header."""
-        if self._chosen:
-            names, patterns = [cell.casefold() for cell in row], [re.escape(c.casefold()) for c in self._chosen]
+        if self._named_columns:
+            names, patterns = [cell.casefold() for cell in row], [re.escape(c.casefold()) for c in self._named_columns]
         else:
             names = ["" if re.search(r"[\d/]", cell) else re.sub(r"[^a-z]", "", cell.lower()) for cell in row]
             patterns = list(self._wanted.headings)
@@ -129,13 +115,15 @@ class Pairs:
 
     def _layout(self, rows: list[list[str]]) -> tuple[int, int, int]:
         """Return how many lines are titles and header, and the two columns."""
-        numbered = [int(column) - 1 for column in self._chosen or () if column.isdecimal() and int(column)]
+        numbered = [int(column) - 1 for column in self._named_columns or () if column.isdecimal() and int(column)]
         if len(numbered) < 2:
             for number, row in enumerate(rows[:HEADER_LINES]):
-                if columns := self._headed(row):
+                if columns := self._header_columns(row):
                     return number + 1, *columns
-            if self._chosen:
-                raise UserError(f"{self.path} has no header with {' and '.join(self._chosen)}: give columns by number.")
+            if self._named_columns:
+                raise UserError(
+                    f"{self.path} has no header with {' and '.join(self._named_columns)}: give columns by number."
+                )
         body = rows[len(rows) // 2 :]
         filled = [n for n in range(max(map(len, body))) if any(row[n : n + 1] not in ([], [""]) for row in body)]
         urls = [n for n in filled if all(_URL.match("".join(row[n : n + 1])) for row in body)]

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crawlproj.errors import UserError
-from crawlproj.formats.delimited import Pairs, Wanted
+from crawlproj.formats.delimited import PairColumns, Pairs
 
 _NOUN = "(?:node|page|vertex)?(?:url|id|label|name)?"
-EDGES = Wanted(
+EDGES = PairColumns(
     "a source and a target",
     (f"(?:url)?(?:source|src|from|citing|origin){_NOUN}", f"(?:url)?(?:target|dst|dest|destination|to|cited){_NOUN}"),
     "head them source and target, or name them with --columns",

@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 from crawlproj.errors import UserError
-from crawlproj.formats.spreadsheets import DELIMITERS, read_lines, split_cells
+from crawlproj.formats.separators import MARKS, find_separator
+from crawlproj.formats.spreadsheets import read_lines, split_cells
 from crawlproj.parsing.urls import normalise
 
 _WORDS = dict.fromkeys(("yes", "y", "true", "t", "x", "relevant"), True)
@@ -12,7 +13,7 @@ _WORDS |= dict.fromkeys(("no", "n", "false", "f", "", "irrelevant", "not relevan
 _URL = re.compile(r"https?://", re.IGNORECASE)
 _HEADING = re.compile(r"label|relevan|topic", re.IGNORECASE)
 
-Rows = list[tuple[int, list[str]]]
+type Rows = list[tuple[int, list[str]]]
 
 
 def read_labels(path: Path) -> set[str]:
@@ -42,22 +43,25 @@ def read_labels(path: Path) -> set[str]:
 def _table(path: Path) -> tuple[list[str], Rows]:
     """Return the header, if any, and the rows below it."""
     lines = read_lines(path)
-    splits = [split_cells(lines, delimiter) for delimiter in DELIMITERS]
-    splits.append([(number, line.split()) for number, line in lines])
-    # A comma may be part of a URL, so a delimiter counts only if it splits most of the rows that have one.
+    separator = find_separator([line for _, line in lines], f"{MARKS} ", _has_url, _is_header)
+    rows = [(number, line.split()) for number, line in lines] if separator == " " else split_cells(lines, separator)
+    # A comma may be part of a URL, so the separator counts only if it splits most of the rows that have one.
     listed = sum(bool(_URL.search(line)) for _, line in lines)
-    rows = max(splits, key=_split_rows)
-    if 2 * _split_rows(rows) <= listed:
+    if 2 * sum(len(cells) > 1 and _has_url(cells) for _, cells in rows) <= listed:
         rows = [(number, [line.strip().strip('"')]) for number, line in lines]
-    first = next((n for n, (_, cells) in enumerate(rows) if any(map(_URL.match, cells))), None)
+    first = next((n for n, (_, cells) in enumerate(rows) if _has_url(cells)), None)
     if first is None:
         raise UserError(f"{path} holds no URL: list the relevant pages, each starting with http:// or https://.")
     header = rows[first - 1][1] if first else []
     return header, [row for row in rows[first:] if row[1] != header]
 
 
-def _split_rows(rows: Rows) -> int:
-    return sum(len(cells) > 1 and any(map(_URL.match, cells)) for _, cells in rows)
+def _is_header(cells: list[str]) -> bool:
+    return any(map(_HEADING.match, cells)) and not _has_url(cells)
+
+
+def _has_url(cells: list[str]) -> bool:
+    return any(map(_URL.match, cells))
 
 
 def _label_column(path: Path, header: list[str], rows: Rows, others: list[int]) -> int:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from crawlproj.formats.delimited import Pairs, Wanted
+from crawlproj.formats.delimited import PairColumns, Pairs
 
-SCORES = Wanted(
+SCORES = PairColumns(
     "a page and its score",
     ("url|page|pageurl|node|label|address", "score|relevance|readability|grade|weight|value"),
     "head them url and score",

@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 from crawlproj.errors import UserError
-from crawlproj.formats.spreadsheets import DELIMITERS, read_lines, split_cells
+from crawlproj.formats.separators import MARKS, find_separator
+from crawlproj.formats.spreadsheets import read_lines, split_cells
 from crawlproj.parsing.urls import host_of, normalise
 
 _SCHEME = re.compile(r"https?://", re.IGNORECASE)
@@ -72,7 +73,7 @@ def _url(word: str, place: str) -> str:
 
 def _read_file(path: Path) -> list[str]:
     lines = [(number, re.sub(r"\s#(?:\s.*)?$", "", line)) for number, line in read_lines(path)]
-    rows = max((split_cells(lines, delimiter) for delimiter in DELIMITERS), key=_tidiness)
+    rows = split_cells(lines, find_separator([line for _, line in lines], MARKS, _is_record))
     first = next((n for n, (_, cells) in enumerate(rows) if any(map(_is_url, cells))), None)
     if first is None:
         return []
@@ -95,9 +96,9 @@ def _read_file(path: Path) -> list[str]:
     return [_url(word, f" on line {number} of {path}") for number, word in entries]
 
 
-def _tidiness(rows: list[tuple[int, list[str]]]) -> tuple[int, int]:
-    """The right delimiter splits the most lines, and leaves the most cells that are URLs."""
-    return sum(len(cells) > 1 for _, cells in rows), sum(_is_url(cell) for _, cells in rows for cell in cells)
+def _is_record(cells: list[str]) -> bool:
+    """A tab that is left in a cell shows that the line was split at the wrong mark."""
+    return any(map(_is_url, cells)) and "\t" not in "".join(cells)
 
 
 def _url_columns(path: Path, header: list[str], rows: list[list[str]]) -> list[int]:

@@ -6,9 +6,9 @@ from pathlib import Path
 from w3lib.encoding import html_to_unicode
 
 from crawlproj.errors import UserError, one_line
+from crawlproj.formats.separators import MARKS
 
 SIZE_LIMIT = 64 * 2**20
-DELIMITERS = "\t;,|"
 FORMULA_STARTS = "\t\r+-=@"
 _PACKED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"%PDF", b"{\\rtf")
 
@@ -26,12 +26,12 @@ def read_lines(path: Path) -> list[tuple[int, str]]:
     if data.startswith(_PACKED) or "\0" in text:
         raise UserError(f"{path} is not plain text: save it as CSV or text, in UTF-8.")
     lines = enumerate(text.rstrip("\x1a").splitlines(), 1)
-    return [(n, line) for n, line in lines if line.strip(DELIMITERS + ' "\xa0')[:1] not in ("", "#")]
+    return [(n, line) for n, line in lines if line.strip(MARKS + ' "\xa0')[:1] not in ("", "#")]
 
 
-def split_cells(lines: list[tuple[int, str]], delimiter: str) -> list[tuple[int, list[str]]]:
+def split_cells(lines: list[tuple[int, str]], separator: str) -> list[tuple[int, list[str]]]:
     """Return each row's cells, with the number of its last line."""
-    reader = csv.reader((line + "\n" for _, line in lines), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader((line + "\n" for _, line in lines), delimiter=separator, skipinitialspace=True)
     try:
         return [(lines[reader.line_num - 1][0], [cell.strip() for cell in row]) for row in reader]
     except csv.Error as error:

@@ -5,7 +5,8 @@ import string
 from pathlib import Path
 
 from crawlproj.errors import UserError
-from crawlproj.formats.spreadsheets import DELIMITERS, read_lines, split_cells
+from crawlproj.formats.separators import MARKS, find_separator
+from crawlproj.formats.spreadsheets import read_lines, split_cells
 
 MOST_WORDS = 100_000
 LONGEST_ENTRY = 60
@@ -40,8 +41,8 @@ def _says_something(entry: str) -> bool:
 def _read_file(path: Path) -> list[str]:
     """Read the column headed `word` or the like if there is one, and otherwise every cell that is not a number."""
     lines = read_lines(path)
-    delimiter = max(DELIMITERS, key=lambda mark: sum(mark in line for _, line in lines))
-    rows = [cells for _, cells in split_cells(lines, delimiter)]
+    separator = find_separator([line for _, line in lines], MARKS, any, lambda row: any(map(_HEADING.fullmatch, row)))
+    rows = [cells for _, cells in split_cells(lines, separator)]
     cells = [cell for row in rows for cell in row]
     for n, row in enumerate(rows[:5]):
         columns = [column for column, cell in enumerate(row) if _HEADING.fullmatch(cell)]

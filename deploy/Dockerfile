@@ -1,4 +1,4 @@
-FROM python:3.12-slim
+FROM python:3.14-slim
 COPY pyproject.toml requirements.txt README.md /src/
 COPY crawlproj /src/crawlproj
 RUN pip install --no-cache-dir '/src[scrapyd]' && useradd --create-home crawlproj

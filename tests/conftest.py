@@ -18,6 +18,14 @@ from tests.support.web import Web
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
+SLOW_FIXTURES = {"cluster", "home", "web", "browser"}  # each runs a server or a browser; most others build on them
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
 
 def open_folder():
     """A scratch folder that PostgreSQL's user can enter when the tests run as root, which pytest's is not."""

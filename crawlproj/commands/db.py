@@ -32,9 +32,9 @@ class Command(DatabaseCommand):
         interactive = sys.stdin.isatty() and sys.stdout.isatty()
         scripted = not stat.S_ISCHR(os.fstat(sys.stdin.fileno()).st_mode)
         if not options.url and (options.sql or interactive or scripted):
-            self.exitcode = run_psql(database, options.sql)
+            self.exitcode = run_psql(database.url, database.cluster, options.sql)
             return
-        print(shown_url(database))
+        print(shown_url(database.url))
         if database.cluster:
-            database.cluster.keeping.keep_up(WAIT_SECONDS)
+            database.cluster.supervisor.stay_up(WAIT_SECONDS)
             print("The private database stays up for five minutes, and then while it is in use.", file=sys.stderr)

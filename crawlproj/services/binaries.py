@@ -1,6 +1,6 @@
 """Find PostgreSQL's and Redis's programs on this machine, or else fetch conda-forge's build.
 
-Run as a module, it does the fetching: py-rattler may crash as its process ends, so it gets one of its own.
+The fetching runs this module in a process of its own, because py-rattler may crash as its process ends.
 """
 
 import asyncio

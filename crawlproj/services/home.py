@@ -1,6 +1,5 @@
-"""CRAWLPROJ_HOME: the folder for all that crawlproj keeps."""
+"""CRAWLPROJ_HOME: the folder for all that crawlproj stores."""
 
-import hashlib
 import os
 from pathlib import Path
 
@@ -8,11 +7,9 @@ import platformdirs
 
 from crawlproj.errors import UserError
 
-LONGEST_SOCKET_FOLDER = 88  # bytes; macOS allows 103 for the folder and "/.s.PGSQL.5432"
-
 
 def default_home() -> Path:
-    """Root's lies outside /root, which PostgreSQL may not enter."""
+    """Return the home. For root it lies outside /root, which the user that runs PostgreSQL may not enter."""
     if chosen := os.environ.get("CRAWLPROJ_HOME"):
         return Path(chosen).expanduser().resolve()
     return Path("/var/lib/crawlproj") if os.geteuid() == 0 else platformdirs.user_data_path("crawlproj")
@@ -23,13 +20,6 @@ def make_home(home: Path) -> Path:
         home.mkdir(parents=True, exist_ok=True)
         home.chmod(0o711 if os.geteuid() == 0 else 0o700)
     return home
-
-
-def socket_folder(folder: Path) -> Path:
-    """Return the folder, or a stand-in if its name will not do for a socket or in a URL."""
-    if len(bytes(folder)) <= LONGEST_SOCKET_FOLDER and not set(str(folder)) & set(",%?#"):
-        return folder
-    return Path("/tmp", f"crawlproj-{hashlib.sha256(bytes(folder)).hexdigest()[:16]}")
 
 
 def private_folder(folder: Path, user: int = -1, group: int = -1) -> None:

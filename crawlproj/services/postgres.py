@@ -3,8 +3,10 @@
 import os
 import pwd
 import shutil
+import signal
 import subprocess
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,14 +18,19 @@ from psycopg2.extensions import connection as Connection  # noqa: N812
 
 from crawlproj.errors import UserError, one_line
 from crawlproj.services.binaries import find_binaries
-from crawlproj.services.home import private_folder, socket_folder
-from crawlproj.services.supervisor import Keeping
+from crawlproj.services.home import private_folder
+from crawlproj.services.postmaster import is_ready, running_pid
+from crawlproj.services.sockets import client_path, link_socket
+from crawlproj.services.supervisor import Supervisor
 
 START_SECONDS = 600  # recovery after a crash may replay gigabytes
+MOST_STARTS = 9  # after a crash, the old server's processes can keep a new one out for a moment
 
 
 @dataclass(frozen=True)
 class Cluster:
+    """The data folder and server under one home."""
+
     home: Path
 
     @property
@@ -35,19 +42,19 @@ class Cluster:
         return self.folder / "data"
 
     @property
-    def keeping(self) -> Keeping:
-        return Keeping(self.home, "database")
+    def supervisor(self) -> Supervisor:
+        return Supervisor(self.home, "database")
 
     @property
-    def socket_folder(self) -> Path:
-        return socket_folder(self.folder)
+    def socket(self) -> Path:
+        return self.folder / ".s.PGSQL.5432"
 
     @property
     def url(self) -> str:
-        return f"postgresql://crawlproj@/postgres?host={quote(str(self.socket_folder))}&port=5432"
+        return f"postgresql://crawlproj@/postgres?host={quote(str(client_path(self.socket).parent))}&port=5432"
 
     @cached_property
-    def owner(self) -> dict[str, Any]:
+    def run_as(self) -> dict[str, Any]:
         """The arguments with which `subprocess` runs PostgreSQL, which refuses to be root."""
         if os.geteuid() != 0:
             return {}
@@ -67,43 +74,51 @@ class Cluster:
 
     def connect(self) -> Connection:
         """Connect, first making and starting the server if need be. It stays up as long as this process does."""
-        with self.keeping.starting():
+        with self.supervisor.starting():
+            self.link_socket()
             return self._wait_for_server()
 
+    def link_socket(self) -> None:
+        link_socket(self.socket, *self._owner)
+
+    def request_shutdown(self) -> None:
+        """Tell the server, if it is running, to end its sessions and stop."""
+        if pid := running_pid(self.data):
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGINT)
+
+    @property
+    def _owner(self) -> tuple[int, int]:
+        return self.run_as.get("user", -1), self.run_as.get("group", -1)
+
     def _wait_for_server(self) -> Connection:
-        began, keepers = time.monotonic(), 0
+        began, starts = time.monotonic(), 0
         while True:
-            keepers += self._ensure_keeper()
+            starts += self.supervisor.ensure_daemon("crawlproj.services.postgres_daemon", self._prepare)
             try:
                 return psycopg2.connect(self.url, sslmode="disable", target_session_attrs="any")
             except psycopg2.OperationalError as error:
-                # After a crash, the old server's children can keep a new one out for a moment.
-                if keepers > 8 or time.monotonic() > began + START_SECONDS:
+                if starts >= MOST_STARTS or time.monotonic() > began + START_SECONDS:
                     raise UserError(
-                        f"The private database did not start ({self._last_complaint() or one_line(error)}): "
-                        f"see {self.keeping.log}."
+                        f"The private database did not start ({self._last_logged_error() or one_line(error)}): "
+                        f"see {self.supervisor.log}."
                     ) from error
-                time.sleep(0.01 + 0.1 * max(0, keepers - 1))
+            if is_ready(self.data) and not self.socket.exists():
+                self.request_shutdown()  # PostgreSQL makes its socket only when it starts
+            time.sleep(0.01 + 0.1 * max(0, starts - 1))
 
-    def _ensure_keeper(self) -> bool:
-        """Start a keeper unless one is alive, and say whether it was needed."""
-        with self.keeping.vacancy() as start_keeper:
-            if start_keeper:
-                self._make_private(self.folder)
-                self._make_private(self.socket_folder)
-                binaries = self.binaries()
-                if not self.data.exists():
-                    self._initialise(binaries)
-                start_keeper("crawlproj.services.postgres_daemon", binaries)
-            return bool(start_keeper)
-
-    def _make_private(self, folder: Path) -> None:
-        private_folder(folder, self.owner.get("user", -1), self.owner.get("group", -1))
-        if self.owner and subprocess.run(["test", "-w", folder], check=False, **self.owner).returncode:
+    def _prepare(self) -> Path:
+        """Make the data folder if there is none, and return the folder of the programs that can run it."""
+        private_folder(self.folder, *self._owner)
+        if self.run_as and subprocess.run(["test", "-w", self.folder], check=False, **self.run_as).returncode:
             raise UserError(
                 f"PostgreSQL will not run as root, and no other user may enter {self.home}: "
                 "set CRAWLPROJ_HOME to a folder that others can reach, such as /var/lib/crawlproj."
             )
+        binaries = self.binaries()
+        if not self.data.exists():
+            self._initialise(binaries)
+        return binaries
 
     def _initialise(self, binaries: Path) -> None:
         """Make the data folder under another name, so that an interrupted attempt is never taken for a database."""
@@ -112,13 +127,13 @@ class Cluster:
         locale = "en_US.UTF-8" if os.uname().sysname == "Darwin" else "C.UTF-8"
         options = ["--username=crawlproj", "--auth=trust", "--encoding=UTF8", "--locale=C", f"--lc-ctype={locale}"]
         initdb = subprocess.run(
-            [binaries / "initdb", *options, draft], capture_output=True, text=True, cwd="/", check=False, **self.owner
+            [binaries / "initdb", *options, draft], capture_output=True, text=True, cwd="/", check=False, **self.run_as
         )
         if initdb.returncode:
             cause = " ".join(initdb.stderr.split())
             raise UserError(f"The private database could not be made in {self.folder} ({cause}): set DATABASE_URL.")
         draft.rename(self.data)
 
-    def _last_complaint(self) -> str:
-        lines = self.keeping.log.read_text(errors="replace").splitlines()[-20:]
+    def _last_logged_error(self) -> str:
+        lines = self.supervisor.log.read_text(errors="replace").splitlines()[-20:]
         return next((line.partition(":  ")[2] for line in reversed(lines) if "FATAL:" in line or "PANIC:" in line), "")

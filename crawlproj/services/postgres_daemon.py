@@ -1,16 +1,17 @@
-"""The detached process that runs the private PostgreSQL: see `keeping`."""
+"""The detached process that runs the private PostgreSQL: see `supervisor`."""
 
-import os
 import signal
 import subprocess
 import sys
 import time
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 import psycopg2
 
+from crawlproj.errors import UserError
 from crawlproj.services.postgres import Cluster
+from crawlproj.services.postmaster import running_pid
 
 SERVER_SETTINGS = {
     "listen_addresses": "",
@@ -28,39 +29,46 @@ SERVER_SETTINGS = {
 }
 
 
-class Server:
-    """The server process: our child, or one that outlived an earlier keeper."""
+class PostgresServer:
+    """The server's process: a new child, or one that is still running because an earlier daemon was killed."""
 
     def __init__(self, cluster: Cluster, binaries: Path) -> None:
         self._cluster = cluster
-        self._child: subprocess.Popen[bytes] | None = None
-        if self.visitors() is None:
-            settings = {**SERVER_SETTINGS, "unix_socket_directories": f'"{cluster.socket_folder}"'}
-            options = [f"--{name}={value}" for name, value in settings.items()]
-            self._child = subprocess.Popen([binaries / "postgres", "-D", cluster.data, *options], **cluster.owner)
-        self._pid = self._child.pid if self._child else int((cluster.data / "postmaster.pid").read_text().split()[0])
+        self._child = None if running_pid(cluster.data) else _start(cluster, binaries)
 
-    def visitors(self) -> int | None:
-        """Return how many other programs are connected, or None if the server does not answer."""
+    def is_alive(self) -> bool:
+        return self._child.poll() is None if self._child else running_pid(self._cluster.data) is not None
+
+    def has_connections(self) -> bool:
         try:
+            self._cluster.link_socket()
             with closing(psycopg2.connect(self._cluster.url)) as connection, connection.cursor() as cursor:
                 cursor.execute("select from pg_stat_activity where backend_type = 'client backend'")
-                return cursor.rowcount - 1
-        except psycopg2.Error:
-            return None
-
-    def alive(self) -> bool:
-        return self._child.poll() is None if self._child else self.visitors() is not None
+                return cursor.rowcount > 1
+        except psycopg2.Error, OSError, UserError:
+            return False
 
     def stop(self) -> None:
-        with suppress(ProcessLookupError):
-            os.kill(self._pid, signal.SIGINT)
         if self._child:
-            self._child.wait()
-        while not self._child and (self._cluster.data / "postmaster.pid").exists():
-            time.sleep(0.05)
+            self._child.send_signal(signal.SIGINT)
+        else:
+            self._cluster.request_shutdown()
+        while self.is_alive():
+            time.sleep(0.02)
+
+
+def _start(cluster: Cluster, binaries: Path) -> subprocess.Popen[bytes]:
+    # PostgreSQL refuses to start if any process has the number in one of these. It still checks its shared memory,
+    # which keeps it out while a process of an earlier server remains.
+    for stale in (cluster.data / "postmaster.pid", Path(f"{cluster.socket}.lock")):
+        stale.unlink(missing_ok=True)
+    # The server works in its data folder, so this is ".." unless that is a link. An absolute path may be too long.
+    socket_folder = str(cluster.folder.resolve().relative_to(cluster.data.resolve(), walk_up=True))
+    settings = SERVER_SETTINGS | {"unix_socket_directories": f'"{socket_folder.replace('"', '""')}"'}
+    options = [f"--{name}={value}" for name, value in settings.items()]
+    return subprocess.Popen([binaries / "postgres", "-D", cluster.data, *options], **cluster.run_as)
 
 
 if __name__ == "__main__":
     _cluster = Cluster(Path(sys.argv[1]))
-    _cluster.keeping.keep(Server(_cluster, Path(sys.argv[2])), int(sys.argv[3]))
+    _cluster.supervisor.supervise(PostgresServer(_cluster, Path(sys.argv[2])), int(sys.argv[3]))

@@ -5,11 +5,13 @@ import pwd
 import signal
 import subprocess
 import sys
+import sysconfig
 import time
 from pathlib import Path
 
 import pytest
 
+import crawlproj
 from crawlproj.errors import UserError
 from crawlproj.items import ORPHAN_DEPTH
 from crawlproj.services import binaries
@@ -36,16 +38,16 @@ def test_commands_that_start_together_share_one_server_which_then_stops(home, tm
         assert Cluster(home).folder.stat().st_mode & 0o777 == 0o700
         wait_until(lambda: server_pid(home) is None)
         assert "no crawls yet" in product.run("status").out
-        assert "Unix socket" in Cluster(home).keeping.log.read_text()
-        assert "listening on IPv" not in Cluster(home).keeping.log.read_text()
+        assert "Unix socket" in Cluster(home).supervisor.log.read_text()
+        assert "listening on IPv" not in Cluster(home).supervisor.log.read_text()
 
 
-def test_a_server_that_outlives_its_keeper_is_taken_over_and_stopped(home, tmp_path):
+def test_a_server_that_outlives_its_daemon_is_taken_over_and_stopped(home, tmp_path):
     with Product(tmp_path, None, CRAWLPROJ_HOME=home) as product:
         product.run("db", "--url")
         pid = server_pid(home)
-        keeper = subprocess.run(["ps", "-o", "ppid=", "-p", str(pid)], capture_output=True, check=True).stdout
-        os.kill(int(keeper), signal.SIGKILL)
+        daemon = subprocess.run(["ps", "-o", "ppid=", "-p", str(pid)], capture_output=True, check=True).stdout
+        os.kill(int(daemon), signal.SIGKILL)
         (home / "keep-until").unlink()
         product.run("status")
         assert server_pid(home) == pid
@@ -67,10 +69,15 @@ def test_the_printed_url_works_after_the_command_has_ended_even_from_an_awkward_
 def test_an_ordinary_user_gets_a_private_server(home):
     nobody = pwd.getpwnam("nobody")
     os.chown(home, nobody.pw_uid, nobody.pw_gid)
-    if subprocess.run(["test", "-x", Path(sys.executable).resolve()], user=nobody.pw_uid, check=False).returncode:
-        pytest.skip("this Python is for root alone")
-    command = [sys.executable, "-m", "crawlproj", "status"]
-    environment = {"PATH": os.environ["PATH"], "HOME": str(home), "CRAWLPROJ_HOME": str(home)}
+    # The environment's Python may be reached through a link in root's home, so run the real one with its packages.
+    python = Path(sys.executable).resolve()
+    packages = [str(Path(crawlproj.__file__).parents[1]), sysconfig.get_path("purelib")]
+    for path in (python, *packages):
+        if subprocess.run(["test", "-x", path], user=nobody.pw_uid, check=False).returncode:
+            pytest.skip(f"only root can reach {path}")
+    command = [python, "-m", "crawlproj", "status"]
+    environment = {"PATH": os.environ["PATH"], "PYTHONPATH": os.pathsep.join(packages)}
+    environment |= {"HOME": str(home), "CRAWLPROJ_HOME": str(home)}
     result = subprocess.run(command, user=nobody.pw_uid, env=environment, cwd=home, capture_output=True, check=False)
     assert b"no crawls yet" in result.stdout, result.stderr
 

@@ -18,7 +18,7 @@ from crawlproj.parsing.pages import PageReader
 from crawlproj.parsing.urls import normalise
 
 HTML = {b"content-type": [b"text/html; charset=utf-8"]}
-Web = dict[str, tuple[Example, dict[str, Clue]]]
+type Web = dict[str, tuple[Example, dict[str, Clue]]]
 
 
 @dataclass

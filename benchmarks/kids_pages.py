@@ -2,7 +2,7 @@
 
     python -m benchmarks.kids_pages FOLDER [PAGES...]
 
-FOLDER is as for fit_grade.py, with offensive.jsonl.gz too. Each of PAGES is a folder of real HTML files: their
+FOLDER is as for tools/fit_grade.py, with offensive.jsonl.gz too. Each of PAGES is a folder of real HTML files: their
 markup lends its menus and footers to the rated texts, and the judge is timed on them.
 """
 

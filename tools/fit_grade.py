@@ -139,8 +139,8 @@ def report(corpora, shares):
     print("Rank correlation with the labels: on held-out folds, and with the whole corpus left out of the weights")
     for name in ("clear", "mcguffey", "onestop"):
         corpus = corpora[name]
-        stranger = fit_weights(corpora, {k: v for k, v in shares.items() if k != name})
-        unseen = spearmanr([stranger.weighted_sum(row) for row in corpus.rows], corpus.grades)[0]
+        without_it = fit_weights(corpora, {k: v for k, v in shares.items() if k != name})
+        unseen = spearmanr([without_it.weighted_sum(row) for row in corpus.rows], corpus.grades)[0]
         print(f"  {name:14}{spearmanr(grades[name], corpus.grades)[0]:.3f}  {unseen:.3f}")
     print("Held-out grades: lower quartile, median, upper quartile; share at grade 2 or below, and at 5 or below")
     for name, corpus in corpora.items():

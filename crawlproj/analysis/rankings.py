@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from crawlproj.analysis.crawl_graph import CrawlGraph
 from crawlproj.analysis.options import Options
-from crawlproj.analysis.webs import Web
 from crawlproj.errors import UserError
 from crawlproj.formats.scores import read_score_file
 from crawlproj.graph import ranks
@@ -25,15 +25,15 @@ def load_scores(database: Database, crawl: Crawl, score: str) -> pa.Table:
     return read_scores(database, crawl, score) if score.isidentifier() and not path.is_file() else read_score_file(path)
 
 
-def node_scores(web: Web, scores: pa.Table, name: str) -> tuple[Floats, int]:
+def node_scores(crawl_graph: CrawlGraph, scores: pa.Table, name: str) -> tuple[Floats, int]:
     """Return each node's score, and how many pages have one. A group's is its scored pages' mean; none counts as 0."""
-    rows = pc.index_in(web.pages["url"], scores["url"].combine_chunks())
-    values, nodes = scores["score"].take(rows.drop_null()).to_numpy(), web.nodes.of[rows.is_valid().to_numpy()]
+    rows = pc.index_in(crawl_graph.pages["url"], scores["url"].combine_chunks())
+    values, nodes = scores["score"].take(rows.drop_null()).to_numpy(), crawl_graph.nodes.of[rows.is_valid().to_numpy()]
     if not (np.isfinite(values) & (values >= 0)).all():
         raise UserError(f"The score {name} is negative or infinite for some page: give scores from 0 up in a file.")
     if not values.any():
         raise UserError(f"The score {name} is above 0 for no page of the graph: check its URLs, or choose another.")
-    size = web.graph.size
+    size = crawl_graph.graph.size
     return np.bincount(nodes, values, size) / np.maximum(1, np.bincount(nodes, minlength=size)), len(values)
 
 

@@ -10,12 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crawlproj import __version__
-from crawlproj.analysis.distributions import distribute
+from crawlproj.analysis.cocitation import CocitationMap, map_cocitations
+from crawlproj.analysis.crawl_graph import CrawlGraph, build_graph
+from crawlproj.analysis.distributions import count_distributions
 from crawlproj.analysis.groups import describe_groups
-from crawlproj.analysis.maps import Map, draw_map
 from crawlproj.analysis.options import Options
 from crawlproj.analysis.rankings import influence, load_scores, node_scores, rank_nodes
-from crawlproj.analysis.webs import Web, build_web
 from crawlproj.errors import UserError
 from crawlproj.graph.components import BOW_TIE
 from crawlproj.graph.distances import Progress
@@ -36,21 +36,28 @@ def analyse(database: Database, crawl: Crawl, options: Options, stage: Stage) ->
     options = _with_defaults(database, crawl, options)
     listed = load_scores(database, crawl, options.score) if options.score else None
     earlier = _earlier_ranks(database, crawl, options, stage) if options.since else None
-    read_at, web = _read(database, crawl, options.as_of, options.by, stage("Reading the graph"))
-    names, graph = web.nodes.names, web.graph
-    scores, scored = node_scores(web, listed, str(options.score)) if listed is not None and graph.size else (None, 0)
+    read_at, crawl_graph = _read(database, crawl, options.as_of, options.by, stage("Reading the graph"))
+    names, graph = crawl_graph.nodes.names, crawl_graph.graph
+    scores, scored = (
+        node_scores(crawl_graph, listed, str(options.score)) if listed is not None and graph.size else (None, 0)
+    )
 
     topology = measure_topology(graph, options.exact, options.seed, stage)
     columns, rank_facts = rank_nodes(graph, scores, options, stage)
-    drawn = draw_map(web, options, stage)
+    cocitation = map_cocitations(crawl_graph, options, stage)
     stage("Keywords")
-    tables = {"ranks": _node_table(web, columns | topology.columns, drawn, options), "broken_links": web.broken}
+    tables = {
+        "ranks": _node_table(crawl_graph, columns | topology.columns, cocitation, options),
+        "broken_links": crawl_graph.broken,
+    }
     before = None
     if earlier is not None:
         tables["influence"] = influence(tables["ranks"].select(["url", "pagerank"]), earlier)
         before = earlier["pagerank"].take(pc.index_in(names, earlier["url"].combine_chunks())).fill_null(0).to_numpy()
-    tables |= describe_groups(web, drawn, columns["pagerank"], before, partial(snapshots.stop_words, database))
-    tables["distributions"], digest = distribute(web, topology)
+    tables |= describe_groups(
+        crawl_graph, cocitation, columns["pagerank"], before, partial(snapshots.stop_words, database)
+    )
+    tables["distributions"], statistics = count_distributions(crawl_graph, topology)
 
     def named(nodes: list[int]) -> Any:
         return names.take(pa.array(nodes, pa.int64())).to_pylist()
@@ -67,19 +74,19 @@ def analyse(database: Database, crawl: Crawl, options: Options, stage: Stage) ->
         **topology.measures,
         "diameter_path": named(topology.measures["diameter_path"]),
         "shortest_cycles": [named(cycle) for cycle in topology.measures["shortest_cycles"]],
-        "pages": len(web.pages),
+        "pages": len(crawl_graph.pages),
         "hosts": len(tables["hosts"]),
-        "redirects": web.redirects,
-        "broken_links": len(web.broken),
+        "redirects": crawl_graph.redirects,
+        "broken_links": len(crawl_graph.broken),
         "scored_pages": scored,
         **rank_facts,
-        "distributions": digest,
-        "cocitation": drawn.facts,
+        "distributions": statistics,
+        "cocitation": cocitation.facts,
         "top": _highlights(tables),
     }
     stage("Storing the results")
     save_analysis(
-        database, crawl, read_at, summary, tables, {"edges": [(0, graph.matrix)], "cocitations": drawn.blocks}
+        database, crawl, read_at, summary, tables, {"edges": [(0, graph.matrix)], "cocitations": cocitation.blocks}
     )
     return summary
 
@@ -95,32 +102,36 @@ def _with_defaults(database: Database, crawl: Crawl, options: Options) -> Option
 
 def _read(
     database: Database, crawl: Crawl, moment: datetime | None, by: str, progress: Progress
-) -> tuple[datetime, Web]:
+) -> tuple[datetime, CrawlGraph]:
     snapshot = snapshots.read_snapshot(database, crawl, moment, progress)
     pa.default_memory_pool().release_unused()  # Arrow keeps what it frees, where numpy cannot use it
-    web = build_web(snapshot, by)
+    crawl_graph = build_graph(snapshot, by)
     pa.default_memory_pool().release_unused()
-    return snapshot.read_at, web
+    return snapshot.read_at, crawl_graph
 
 
 def _earlier_ranks(database: Database, crawl: Crawl, options: Options, stage: Stage) -> pa.Table:
-    _, web = _read(database, crawl, options.since, options.by, stage("Reading the earlier graph"))
-    return pa.table({"url": web.nodes.names, "pagerank": pagerank(web.graph)})
+    _, crawl_graph = _read(database, crawl, options.since, options.by, stage("Reading the earlier graph"))
+    return pa.table({"url": crawl_graph.nodes.names, "pagerank": pagerank(crawl_graph.graph)})
 
 
-def _node_table(web: Web, columns: dict[str, Any], drawn: Map, options: Options) -> pa.Table:
-    unmapped = drawn.communities < 0
+def _node_table(
+    crawl_graph: CrawlGraph, columns: dict[str, Any], cocitation: CocitationMap, options: Options
+) -> pa.Table:
+    unmapped = cocitation.communities < 0
     columns |= {
-        "node": np.arange(web.graph.size, dtype=np.int32),
-        "url": web.nodes.names,
-        "pages": np.bincount(web.nodes.of).astype(np.int32),
+        "node": np.arange(crawl_graph.graph.size, dtype=np.int32),
+        "url": crawl_graph.nodes.names,
+        "pages": np.bincount(crawl_graph.nodes.of).astype(np.int32),
         "bow_tie": pa.array(BOW_TIE).take(columns["bow_tie"]),
-        "community": pa.array(drawn.communities, mask=unmapped),
-        "centrality": pa.array(drawn.centrality, mask=unmapped),
-        "x": drawn.points.real.astype(np.float32),
-        "y": drawn.points.imag.astype(np.float32),
+        "community": pa.array(cocitation.communities, mask=unmapped),
+        "centrality": pa.array(cocitation.centrality, mask=unmapped),
+        "x": cocitation.points.real.astype(np.float32),
+        "y": cocitation.points.imag.astype(np.float32),
     }
-    return pa.table(columns | ({name: web.pages[name] for name in ("id", "title")} if options.by == "page" else {}))
+    return pa.table(
+        columns | ({name: crawl_graph.pages[name] for name in ("id", "title")} if options.by == "page" else {})
+    )
 
 
 def _highest(table: pa.Table, column: str, key: str = "url", sign: int = 1) -> Any:

@@ -27,12 +27,12 @@ SENTENCES = (
 )
 ROBOTS = f"User-agent: *\nDisallow: /private/\nSitemap: {HOME}sitemap.txt\n"
 
-Answer = tuple[int, str, str]  # status, content type, and the body or where it redirects
+type Answer = tuple[int, str, str]  # status, content type, and the body or where it redirects
 
 
 def university() -> dict[str, Answer]:
     """Return the answer for each URL. It is the same every time."""
-    chance = random.Random(1)
+    rng = random.Random(1)
     titles = {HOME: "Sample University"}
     links: dict[str, list[str]] = {}
     fields: dict[str, str] = {}  # of each page that has one
@@ -41,31 +41,31 @@ def university() -> dict[str, Answer]:
         titles[root], links[root] = f"Department of {field.title()}", [HOME, f"{root}private/marks", f"{root}old"]
         for subject in subjects.split():
             topic = f"{root}{subject}/"
-            pages = {f"{topic}{kind.split()[0].lower()}": f"{kind} {subject}" for kind in chance.sample(KINDS, 8)}
+            pages = {f"{topic}{kind.split()[0].lower()}": f"{kind} {subject}" for kind in rng.sample(KINDS, 8)}
             titles |= {topic: subject.title(), **pages}
             fields |= dict.fromkeys([topic, *pages], field)
             links[root].append(topic)
             links[topic] = [root, *pages]
     members = {field: [url for url in fields if fields[url] == field] for field in FIELDS}
-    fame = {url: (3 if url in links else 1) * chance.paretovariate(1.3) for url in fields}
+    popularity = {url: (3 if url in links else 1) * rng.paretovariate(1.3) for url in fields}
 
     def cited(field: str, number: int) -> list[str]:
-        return chance.choices(members[field], [fame[url] for url in members[field]], k=number)
+        return rng.choices(members[field], [popularity[url] for url in members[field]], k=number)
 
     for url, field in fields.items():
-        if url in links or chance.random() < 0.8:
+        if url in links or rng.random() < 0.8:
             found = links.setdefault(url, [url.rpartition("/")[0] + "/"])
-            found += cited(field, int(chance.paretovariate(1.6) * 2)) + cited(FIELDS[field][0], chance.random() < 0.3)
+            found += cited(field, int(rng.paretovariate(1.6) * 2)) + cited(FIELDS[field][0], rng.random() < 0.3)
     for host, (noun, length) in LISTS.items():
         root = f"http://{host}.{DOMAIN}/"
         titles[root], links[root] = host.title(), [HOME]
         for number in range(1, length + 1):
-            url, field = f"{root}{number}", chance.choice(list(fields.values()))
+            url, field = f"{root}{number}", rng.choice(list(fields.values()))
             titles[url], fields[url] = f"{noun} {number}", field
             links[url] = [
                 root,
                 *cited(field, 6),
-                *chance.sample(members[field], 9),
+                *rng.sample(members[field], 9),
                 *cited(FIELDS[field][0], number % 2),
             ]
             links[url] += [f"{url}.pdf", "http://www.elsewhere.test/", f"{root}withdrawn"][: number % 4]
@@ -75,9 +75,9 @@ def university() -> dict[str, Answer]:
 
     web = {}
     for url in titles:
-        subjects = FIELDS[fields.get(url) or chance.choice(list(FIELDS))][1]
-        length = int(chance.lognormvariate(2, 0.9)) + 1
-        text = " ".join(chance.choice(SENTENCES).format(*chance.sample(subjects.split(), 2)) for _ in range(length))
+        subjects = FIELDS[fields.get(url) or rng.choice(list(FIELDS))][1]
+        length = int(rng.lognormvariate(2, 0.9)) + 1
+        text = " ".join(rng.choice(SENTENCES).format(*rng.sample(subjects.split(), 2)) for _ in range(length))
         web[url] = 200, "text/html; charset=utf-8", _page(url, text, links.get(url, []), titles)
     web |= {f"http://{field}.{DOMAIN}/old": (301, "text/plain", f"http://{field}.{DOMAIN}/") for field in FIELDS}
     web |= {f"{root}robots.txt": (200, "text/plain", ROBOTS) for root in links[HOME]}

@@ -9,7 +9,7 @@ from crawlproj.focus.clues import Clue, Lead
 from crawlproj.focus.learning import logistic
 from crawlproj.focus.vectors import SLOTS, Floats, Slots
 
-DOUBT = 12.0  # each feature starts as if seen so often, in good and bad links alike
+PRIOR_COUNT = 12.0  # smoothing: each feature starts with this count, among good and bad links alike
 
 
 class NaiveBayes:
@@ -28,7 +28,7 @@ class NaiveBayes:
         """Return log P(feature | good) - log P(feature | bad)."""
         totals = self._totals
         counts = self._counts.reshape(-1, 2).take(models * SLOTS + features, 0)
-        shares = counts * (totals.sum(1, keepdims=True) / totals).take(models, 0) + DOUBT
+        shares = counts * (totals.sum(1, keepdims=True) / totals).take(models, 0) + PRIOR_COUNT
         ratios: Floats = np.log(shares[:, 0] / shares[:, 1])
         return ratios
 
@@ -40,11 +40,11 @@ class NaiveBayes:
         return odds
 
 
-def described(lead: Lead, describe: Callable[[Clue], Any]) -> list[Any]:
-    """Return a description of each of the lead's clues, made once."""
+def clue_features(lead: Lead, extract: Callable[[Clue], Any]) -> list[Any]:
+    """Return `extract(clue)` for each of the lead's clues. The results are kept in the lead's memo."""
     memo: list[Any] = lead.memo or []
     if len(memo) < len(lead.clues):
-        lead.memo = memo = [*memo, *map(describe, lead.clues[len(memo) :])]
+        lead.memo = memo = [*memo, *map(extract, lead.clues[len(memo) :])]
     return memo
 
 

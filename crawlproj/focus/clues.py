@@ -9,10 +9,10 @@ from crawlproj.focus.words import words
 from crawlproj.items import Page
 from crawlproj.parsing.html import Document
 
-REACH = 6  # words kept on each side of a link
+CONTEXT_WORDS = 6  # words kept on each side of a link
 ANCHOR_WORDS = 12
 NEIGHBOURS = 3
-_SPAN = 16 * REACH  # characters in which they are sought
+_CONTEXT_CHARACTERS = 16 * CONTEXT_WORDS  # characters in which they are sought
 _HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 _INLINE = frozenset({"b", "i", "em", "strong", "u", "sub", "sup", "wbr"})
 
@@ -37,7 +37,7 @@ class Clue(NamedTuple):
     place: int = 0  # how many of the page's links come before it
     among: int = 1  # how many the page has
     title: str = ""  # of the page
-    neighbours: Sequence[int] = ()  # the `key` of the NEIGHBOURS links before it and of those after; 0 for none
+    neighbours: Sequence[int] = ()  # the `url_hash` of the NEIGHBOURS links before it and of those after; 0 for none
 
 
 @dataclass(slots=True, eq=False)
@@ -59,7 +59,7 @@ class Sight:
     redirect: str | None = None
 
 
-def key(url: str) -> int:
+def url_hash(url: str) -> int:
     return crc32(url.encode())
 
 
@@ -67,12 +67,12 @@ def read_clues(page: Page, document: Document, relevance: float) -> dict[str, Cl
     """Return a clue for each link that may be followed, by its target. Of several to one target, the first counts."""
     contexts = document.study(link_contexts)
     links = [link for link in page.links if not link.skip]
-    keys = [*[0] * NEIGHBOURS, *(key(link.target) for link in links), *[0] * NEIGHBOURS]
+    hashes = [*[0] * NEIGHBOURS, *(url_hash(link.target) for link in links), *[0] * NEIGHBOURS]
     title, clues = " ".join(words(page.title or "")[:ANCHOR_WORDS]), {}
     for place, link in enumerate(links):
         before, after, heading = contexts.get(link.target) or ("", "", "")
         anchor = " ".join(words(link.anchor)[:ANCHOR_WORDS])
-        around = keys[place : place + 2 * NEIGHBOURS + 1]
+        around = hashes[place : place + 2 * NEIGHBOURS + 1]
         del around[NEIGHBOURS]
         clues[link.target] = Clue(page.url, relevance, anchor, before, after, heading, place, len(links), title, around)
     return clues
@@ -80,18 +80,18 @@ def read_clues(page: Page, document: Document, relevance: float) -> dict[str, Cl
 
 def link_contexts(document: Document) -> dict[str, tuple[str, str, str]]:
     """Return for each target of an A element the words before it, the words after it, and the heading above it."""
-    text, spans = _layout(document)
+    text, spans = _text_and_anchors(document)
     return {
         target: (
-            " ".join(words(text[max(start - _SPAN, 0) : start])[-REACH:]),
-            " ".join(words(text[end : end + _SPAN])[:REACH]),
+            " ".join(words(text[max(start - _CONTEXT_CHARACTERS, 0) : start])[-CONTEXT_WORDS:]),
+            " ".join(words(text[end : end + _CONTEXT_CHARACTERS])[:CONTEXT_WORDS]),
             heading,
         )
         for target, (start, end, heading) in spans.items()
     }
 
 
-def _layout(document: Document) -> tuple[str, dict[str, tuple[int, int, str]]]:
+def _text_and_anchors(document: Document) -> tuple[str, dict[str, tuple[int, int, str]]]:
     """Return the body's text, and for each target where its anchor starts and ends there, and under what heading."""
     pieces: list[str] = []
     spans: dict[str, tuple[int, int, str]] = {}
@@ -110,7 +110,7 @@ def _layout(document: Document) -> tuple[str, dict[str, tuple[int, int, str]]]:
                     gaps = sum(inner.tag not in _INLINE for inner in node.traverse())
                     spans[target] = length, length + gaps + len(node.text()), heading
             elif tag in _HEADINGS:
-                heading = " ".join(words(node.text()[:_SPAN])[:REACH])
+                heading = " ".join(words(node.text()[:_CONTEXT_CHARACTERS])[:CONTEXT_WORDS])
         pieces.append(piece)
         length += len(piece)
     return "".join(pieces), spans

@@ -9,7 +9,7 @@ from crawlproj.focus.clues import Sight
 from crawlproj.focus.method import Method
 from crawlproj.focus.trial import Trial
 
-Look = Callable[[str, int], Awaitable[Sight | None]]  # given a URL and its depth; None if it may not be fetched
+type Look = Callable[[str, int], Awaitable[Sight | None]]  # given a URL and its depth; None if it may not be fetched
 
 
 @dataclass

@@ -1,8 +1,8 @@
-"""The default method: all the evidence on a URL, pooled over its links, and weighed by what the crawl has shown.
+"""The default method: a Bayesian logistic regression that predicts a URL's relevance from all the links to it.
 
-It is a Bayesian logistic regression, updated after each page as an extended Kalman filter. A lead's measures start
-with the weights in prior.py and have a full covariance, so a few dozen pages can overturn those weights on another
-kind of web. Its terms start at 0, and have a variance each.
+It is updated after each page, as an extended Kalman filter. The numeric features start with the weights in prior.py and
+have a full covariance matrix, so a few dozen pages can overturn those weights on another kind of web. The sparse
+features (terms.py) start at 0, and have a variance each.
 """
 
 from collections.abc import Sequence
@@ -10,19 +10,27 @@ from collections.abc import Sequence
 import numpy as np
 
 from crawlproj.focus.clues import Lead
-from crawlproj.focus.learning import Contrast, Glossary, logistic
-from crawlproj.focus.link_features import SIGNS, SignReader, Signs
+from crawlproj.focus.learning import LabelScale, Vocabulary, logistic
+from crawlproj.focus.link_features import LINK_FEATURES, LeadFeatures, LinkFeatureExtractor
 from crawlproj.focus.method import Method, Word
-from crawlproj.focus.outcomes import OUTCOMES, Outcomes
+from crawlproj.focus.outcomes import OUTCOME_FEATURES, Outcomes
 from crawlproj.focus.prior import PRIOR
-from crawlproj.focus.terms import ROOM, SPREADS, WORD_SPREADS, clue_terms, hashed, unpacked, url_terms
+from crawlproj.focus.terms import (
+    SLOTS_PER_KIND,
+    TERM_DEVIATIONS,
+    WORD_DEVIATIONS,
+    clue_terms,
+    hashed,
+    unpacked,
+    url_terms,
+)
 from crawlproj.focus.topic import Topic
 from crawlproj.focus.vectors import Floats
 
-MEASURES = (*SIGNS, *OUTCOMES)
-# Pairs of measures of which one changes the other's worth. For one, what the examples link to matters most while the
-# crawl has no good page of its own. A measure's last word or two stand for the URL's and the anchors' together.
-PAIRS = (
+FEATURES = (*LINK_FEATURES, *OUTCOME_FEATURES)
+# Pairs of features whose product is a regressor too. For example, what the examples link to matters most while the
+# crawl has no good page of its own. A bare name, such as "meaning", is "URL: meaning" plus "anchors: meaning".
+INTERACTIONS = (
     ("URL: examples link to it", "parents: log odds"),
     ("URL: examples link to it", "parents: poor ones"),
     ("context: meaning", "description"),
@@ -32,79 +40,95 @@ PAIRS = (
     ("parents: poor ones", "parents: best title"),
     ("parents: relevance", "title shape"),
 )
-FACTORS = (*MEASURES, *(" with ".join(pair) for pair in PAIRS))
-_SIDES = np.array(
-    [[[name in (side, f"URL: {side}", f"anchors: {side}") for side in pair] for pair in PAIRS] for name in MEASURES],
+REGRESSORS = (*FEATURES, *(" with ".join(pair) for pair in INTERACTIONS))
+_INTERACTION_MASKS = np.array(
+    [
+        [[name in (side, f"URL: {side}", f"anchors: {side}") for side in pair] for pair in INTERACTIONS]
+        for name in FEATURES
+    ],
     float,
 )
-DOUBT = 0.08  # in the prior: of each weight, in log odds for a typical change of its measure
-SHARED_DOUBT = 0.3  # and of all that rest on one kind of evidence, as a share of them
-DRIFT = 0.002  # with each page, so much of that doubt returns
-LEVEL_DRIFT = 0.02  # and this much variance is added to the constant, since a frontier grows richer and poorer
+PRIOR_DEVIATION = 0.08  # of each weight, in log odds per standard deviation of its feature
+SHARED_DEVIATION = 0.3  # of a factor that is common to all the weights of one kind of evidence
+FORGETTING = 0.002  # with each page, the covariance returns this far toward the prior's
+INTERCEPT_DRIFT = 0.02  # variance added with each page, since the share of relevant URLs changes
 
 
-def factors(rows: Floats, spreads: Floats) -> Floats:
-    """Given rows of MEASURES less their centres, return rows of FACTORS."""
-    tame = np.clip(rows, -3 * spreads, 3 * spreads)  # a product must not run away on a web unlike those fitted on
-    return np.concatenate([rows, (tame @ _SIDES[..., 0]) * (tame @ _SIDES[..., 1])], axis=-1)
+def regressors(rows: Floats, deviations: Floats) -> Floats:
+    """Given centred rows of FEATURES, return rows of REGRESSORS: the features, then their INTERACTIONS."""
+    clipped = np.clip(
+        rows, -3 * deviations, 3 * deviations
+    )  # a product must not run away on a web unlike those fitted on
+    return np.concatenate(
+        [rows, (clipped @ _INTERACTION_MASKS[..., 0]) * (clipped @ _INTERACTION_MASKS[..., 1])], axis=-1
+    )
 
 
 class Evidence(Method):
     def __init__(self, topic: Topic) -> None:
         super().__init__(topic)
-        self._reader, self._outcomes = SignReader(topic), Outcomes()
-        self._contrast, self._glossary = Contrast(), Glossary()
-        weights, centres, spreads = np.array([PRIOR[name] for name in FACTORS]).T
-        self._centres, self._spreads = centres[: len(MEASURES)], spreads[: len(MEASURES)]
-        self._weights = np.append(weights, -1.0)  # the last is the constant
-        self._doubt = np.diag(np.append((DOUBT / spreads) ** 2, 1.0))
+        self._extractor, self._outcomes = LinkFeatureExtractor(topic), Outcomes()
+        self._labels, self._vocabulary = LabelScale(), Vocabulary()
+        weights, centres, deviations = np.array([PRIOR[name] for name in REGRESSORS]).T
+        self._centres, self._deviations = centres[: len(FEATURES)], deviations[: len(FEATURES)]
+        self._weights = np.append(weights, -1.0)  # the last is the intercept
+        self._prior_covariance = np.diag(np.append((PRIOR_DEVIATION / deviations) ** 2, 1.0))
         for kinds in (("URL", "anchors"), ("context", "parents"), ("outcomes",)):
-            shared = np.append(weights * [name.startswith(kinds) for name in FACTORS], 0.0)
-            self._doubt += SHARED_DOUBT**2 * np.outer(shared, shared)
-        self._covariance = self._doubt.copy()
-        self._term_variances = np.repeat(np.array(list(SPREADS.values()), np.float32) ** 2, ROOM)
+            shared = np.append(weights * [name.startswith(kinds) for name in REGRESSORS], 0.0)
+            self._prior_covariance += SHARED_DEVIATION**2 * np.outer(shared, shared)
+        self._covariance = self._prior_covariance.copy()
+        self._term_variances = np.repeat(np.array(list(TERM_DEVIATIONS.values()), np.float32) ** 2, SLOTS_PER_KIND)
         self._term_weights = np.zeros(len(self._term_variances), np.float32)
 
-    def measure(self, leads: Sequence[Lead]) -> tuple[list[Signs], Floats, Floats]:
-        """Return the leads' memos, a row of MEASURES for each, and the meaning of each one's names."""
-        memos, signs, names = self._reader.read(leads)
-        return memos, np.hstack([signs, self._outcomes.measure([memo.company for memo in memos], names)]), names
+    def features(self, leads: Sequence[Lead]) -> tuple[list[LeadFeatures], Floats, Floats]:
+        """Return the leads' memos, a row of FEATURES for each, and the embedding of its URL and anchors."""
+        memos, link_features, names = self._extractor.read(leads)
+        return (
+            memos,
+            np.hstack([link_features, self._outcomes.features([memo.neighbourhoods for memo in memos], names)]),
+            names,
+        )
 
     def rank(self, leads: Sequence[Lead]) -> Sequence[float]:
-        memos, rows, _ = self.measure(leads)
+        memos, rows, _ = self.features(leads)
         slots, starts = unpacked([pack for memo in memos for pack in (memo.url_terms, memo.clue_terms)])
         of_url, of_clues = np.add.reduceat(self._term_weights.take(slots), starts).reshape(-1, 2).T
-        odds = factors(rows - self._centres, self._spreads) @ self._weights[:-1] + self._weights[-1]
+        odds = regressors(rows - self._centres, self._deviations) @ self._weights[:-1] + self._weights[-1]
         # Many links weigh more than one, but not in proportion: they tend to say the same.
         promises: list[float] = logistic(odds + of_url + of_clues / np.sqrt([memo.clues for memo in memos])).tolist()
         return promises
 
     def learn(self, lead: Lead, relevance: float) -> None:
-        (memo,), (measures,), (name,) = self.measure([lead])
-        label, row = self._contrast.label(relevance), np.append(factors(measures - self._centres, self._spreads), 1.0)
+        (memo,), (features,), (name,) = self.features([lead])
+        label, row = (
+            self._labels.label(relevance),
+            np.append(regressors(features - self._centres, self._deviations), 1.0),
+        )
         every, (_, first_of_clues) = unpacked([memo.url_terms, memo.clue_terms])
         slots, back = np.unique(every, return_inverse=True)
         values = np.bincount(back, np.where(np.arange(len(every)) < first_of_clues, 1.0, memo.clues**-0.5))
 
-        pull, term_pull = self._covariance @ row, self._term_variances[slots] * values
+        gain, term_gain = self._covariance @ row, self._term_variances[slots] * values
         chance = float(logistic(self._weights @ row + self._term_weights[slots] @ values))
         curvature = max(chance * (1 - chance), 0.1)
-        step = 1 / (1 + curvature * (row @ pull + term_pull @ values))
-        self._weights += step * (label - chance) * pull
-        self._term_weights[slots] += step * (label - chance) * term_pull
-        self._covariance -= np.outer(step * curvature * pull, pull)
-        self._covariance += DRIFT * (self._doubt - self._covariance)
-        self._covariance[-1, -1] += LEVEL_DRIFT
-        self._term_variances[slots] -= step * curvature * term_pull**2
+        step = 1 / (1 + curvature * (row @ gain + term_gain @ values))
+        self._weights += step * (label - chance) * gain
+        self._term_weights[slots] += step * (label - chance) * term_gain
+        self._covariance -= np.outer(step * curvature * gain, gain)
+        self._covariance += FORGETTING * (self._prior_covariance - self._covariance)
+        self._covariance[-1, -1] += INTERCEPT_DRIFT
+        self._term_variances[slots] -= step * curvature * term_gain**2
 
         self._outcomes.add(lead, name, relevance)
-        if abs(label - chance) > 0.3:  # only a surprise moves a word far enough to be worth showing
-            self._name_terms(lead)
+        if abs(label - chance) > 0.3:  # only a large error moves a word far enough to be worth showing
+            self._record_words(lead)
 
     def words(self) -> list[Word]:
-        return self._glossary.strongest(self._term_weights.take)
+        return self._vocabulary.strongest(self._term_weights.take)
 
-    def _name_terms(self, lead: Lead) -> None:
+    def _record_words(self, lead: Lead) -> None:
         for terms in (url_terms(lead.url), clue_terms(lead.clues[-1])):
-            names = [(word.lower(), kind) for kind, found in zip(WORD_SPREADS, terms, strict=False) for word in found]
-            self._glossary.add(unpacked(hashed([terms]))[0][: len(names)].tolist(), names)
+            names = [
+                (word.lower(), kind) for kind, found in zip(WORD_DEVIATIONS, terms, strict=False) for word in found
+            ]
+            self._vocabulary.add(unpacked(hashed([terms]))[0][: len(names)].tolist(), names)

@@ -9,19 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crawlproj.focus.bayes import NaiveBayes, described, promises, relevance_band
+from crawlproj.focus.bayes import NaiveBayes, clue_features, promises, relevance_band
 from crawlproj.focus.clues import Clue, Lead
-from crawlproj.focus.learning import Contrast, Glossary
+from crawlproj.focus.learning import LabelScale, Vocabulary
 from crawlproj.focus.method import Parent, Word
 from crawlproj.focus.topic import Topic
 from crawlproj.focus.vectors import Floats, Slots, embed, term
 
-ENOUGH = 50  # experiences; until then the crawl is best-first
+LEAST_EXPERIENCES = 50  # experiences; until then the crawl is best-first
 LAST_CLUSTERING = 6_400  # they are clustered anew each time their number doubles, up to this one
-NEAR = 4  # words on each side
+CONTEXT_WORDS = 4  # words on each side
 
 
-class Situation(NamedTuple):
+class Observation(NamedTuple):
     features: Slots
     point: Floats  # the parent's relevance, and the meaning of the words
 
@@ -31,25 +31,27 @@ class Experience(Parent):
 
     def __init__(self, topic: Topic) -> None:
         super().__init__(topic)
-        self._bayes, self._contrast, self._glossary = NaiveBayes(self.clusters), Contrast(), Glossary()
-        self._experiences: deque[tuple[Situation, float]] = deque(maxlen=LAST_CLUSTERING)
+        self._bayes, self._labels, self._vocabulary = NaiveBayes(self.clusters), LabelScale(), Vocabulary()
+        self._experiences: deque[tuple[Observation, float]] = deque(maxlen=LAST_CLUSTERING)
         self._centres: Floats | None = None
-        self._cluster_at = ENOUGH
+        self._cluster_at = LEAST_EXPERIENCES
 
     def rank(self, leads: Sequence[Lead]) -> Sequence[float]:
         if self._centres is None:
             return super().rank(leads)
-        features, points = zip(*(one for lead in leads for one in described(lead, _situation)), strict=True)
+        features, points = zip(*(one for lead in leads for one in clue_features(lead, _observe)), strict=True)
         odds = self._bayes.odds(features, nearest(np.array(points), self._centres))
         return promises(leads, odds)
 
     def learn(self, lead: Lead, relevance: float) -> None:
-        label = self._contrast.label(relevance)
-        for clue, situation in zip(lead.clues, described(lead, _situation), strict=True):
-            self._experiences.append((situation, label))
-            self._glossary.add(situation.features[1:].tolist(), [(w.lower(), "near the link") for w in _near(clue)])
+        label = self._labels.label(relevance)
+        for clue, observation in zip(lead.clues, clue_features(lead, _observe), strict=True):
+            self._experiences.append((observation, label))
+            self._vocabulary.add(
+                observation.features[1:].tolist(), [(w.lower(), "near the link") for w in _context(clue)]
+            )
             if self._centres is not None:
-                self._bayes.learn(situation.features, label, nearest(situation.point[None], self._centres)[0])
+                self._bayes.learn(observation.features, label, nearest(observation.point[None], self._centres)[0])
         if len(self._experiences) >= self._cluster_at:
             self._cluster_at *= 2
             self._fit()
@@ -59,13 +61,13 @@ class Experience(Parent):
             mean: Floats = np.mean([self._bayes.weights(slots, cluster) for cluster in range(self.clusters)], 0)
             return mean
 
-        return self._glossary.strongest(mean_weights)
+        return self._vocabulary.strongest(mean_weights)
 
     def _fit(self) -> None:
-        points = np.array([situation.point for situation, _ in self._experiences])
+        points = np.array([observation.point for observation, _ in self._experiences])
         self._centres, self._bayes = k_means(points, self.clusters), NaiveBayes(self.clusters)
-        for (situation, label), cluster in zip(self._experiences, nearest(points, self._centres), strict=True):
-            self._bayes.learn(situation.features, label, cluster)
+        for (observation, label), cluster in zip(self._experiences, nearest(points, self._centres), strict=True):
+            self._bayes.learn(observation.features, label, cluster)
 
 
 def nearest(points: Floats, centres: Floats) -> Slots:
@@ -83,12 +85,12 @@ def k_means(points: Floats, count: int) -> Floats:
     return centres
 
 
-def _near(clue: Clue) -> list[str]:
-    return [*clue.before.split()[-NEAR:], *clue.anchor.split(), *clue.after.split()[:NEAR]]
+def _context(clue: Clue) -> list[str]:
+    return [*clue.before.split()[-CONTEXT_WORDS:], *clue.anchor.split(), *clue.after.split()[:CONTEXT_WORDS]]
 
 
-def _situation(clue: Clue) -> Situation:
-    near = _near(clue)
+def _observe(clue: Clue) -> Observation:
+    context = _context(clue)
     point = np.empty(33, np.float32)
-    point[0], point[1:] = clue.relevance, embed([" ".join(near)])[0, :32]
-    return Situation(np.array(list(map(term, [relevance_band(clue), *near]))), point)
+    point[0], point[1:] = clue.relevance, embed([" ".join(context)])[0, :32]
+    return Observation(np.array(list(map(term, [relevance_band(clue), *context]))), point)

@@ -1,4 +1,4 @@
-"""What the learning methods share: labels that allow for the web at hand, and names for what was learnt."""
+"""What the learning methods share: training labels scaled to the crawl, and the words behind hashed features."""
 
 from bisect import insort
 from collections.abc import Callable, Iterable
@@ -11,15 +11,14 @@ from crawlproj.focus.vectors import Floats, Slots
 MOST_WORDS = 50  # of each sign
 
 
-class Contrast:
-    """Stretches relevance to a label from 0 to 1.
+class LabelScale:
+    """Turns a relevance into a training label: the lowest quarter of those seen becomes 0, and the highest tenth 1.
 
-    On some webs every page has much in common with the examples, such as a department's name or a language that the
-    embeddings know poorly. On others no page is much like them. So the lowest quarter of the
-    relevances seen counts as 0, and the highest tenth as 1.
+    A fixed scale would not do. On some webs every page has much in common with the examples, such as a department's
+    name or a language that the embeddings know poorly. On others no page is much like them.
     """
 
-    HIGHEST_FLOOR, LEAST_SPAN, MEMORY = 0.5, 0.4, 500
+    HIGHEST_FLOOR, LEAST_SPAN, SAMPLE_SIZE = 0.5, 0.4, 500
 
     def __init__(self) -> None:
         self._seen: list[float] = []
@@ -27,15 +26,15 @@ class Contrast:
     def label(self, relevance: float) -> float:
         if relevance <= 0:
             return 0.0
-        if len(self._seen) < self.MEMORY:
+        if len(self._seen) < self.SAMPLE_SIZE:
             insort(self._seen, relevance)
         floor = min(self._seen[len(self._seen) // 4], self.HIGHEST_FLOOR)
         span = max(self._seen[len(self._seen) * 9 // 10] - floor, self.LEAST_SPAN)
         return min(max((relevance - floor) / span, 0.0), 1.0)
 
 
-class Glossary:
-    """Remembers which word a slot stands for."""
+class Vocabulary:
+    """Maps each hashed feature back to its word, for the report."""
 
     def __init__(self) -> None:
         self._names: dict[int, tuple[str, str]] = {}
@@ -44,7 +43,7 @@ class Glossary:
         self._names.update(zip(slots, names, strict=True))
 
     def strongest(self, weigh: Callable[[Slots], Floats]) -> list[Word]:
-        """Return the words that speak most for a link and most against it, best first."""
+        """Return the words with the highest and the lowest weights, highest first."""
         slots = np.fromiter(self._names, int)
         weights = weigh(slots)
         order = np.argsort(-weights)

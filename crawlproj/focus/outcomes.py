@@ -1,51 +1,54 @@
-"""How pages turned out that are like a lead: linked beside it, linked from the same page, or similarly named."""
+"""Features of a lead from the relevance of fetched pages: its neighbours, its siblings, and those named alike."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from crawlproj.focus.clues import NEIGHBOURS, Clue, Lead, key
+from crawlproj.focus.clues import NEIGHBOURS, Clue, Lead, url_hash
 from crawlproj.focus.vectors import DIMENSIONS, Floats, unit
 
 _KINDS = ("good neighbours", "poor neighbours", "good siblings", "poor siblings", "like names", "names fetched")
-OUTCOMES = tuple(f"outcomes: {kind}" for kind in _KINDS)
-KEYS = 2**19  # URLs are remembered by hash, and a later one takes the place of an earlier
-NAMES = 128  # the latest so many are remembered
-_NEARNESS = np.array([1 / distance for distance in (*range(NEIGHBOURS, 0, -1), *range(1, NEIGHBOURS + 1))], np.float32)
-_POOL = np.kron(_NEARNESS[:, None], np.eye(2, dtype=np.float32))
+OUTCOME_FEATURES = tuple(f"outcomes: {kind}" for kind in _KINDS)
+TABLE_SIZE = 2**19  # URLs are remembered by hash, and a later one takes the place of an earlier
+RECENT_NAMES = 128  # the latest so many are remembered
+_INVERSE_DISTANCES = np.array(
+    [1 / distance for distance in (*range(NEIGHBOURS, 0, -1), *range(1, NEIGHBOURS + 1))], np.float32
+)
+_NEIGHBOUR_WEIGHTS = np.kron(_INVERSE_DISTANCES[:, None], np.eye(2, dtype=np.float32))
 
 
-def company(clues: Sequence[Clue]) -> list[bytes]:
-    """Return, packed for `Outcomes.measure`, the keys of each clue's source and neighbours."""
-    keys = np.array([[key(clue.source), *(clue.neighbours or [0] * len(_NEARNESS))] for clue in clues])
-    return [row.tobytes() for row in (keys % KEYS).astype(np.int32)]
+def neighbourhoods(clues: Sequence[Clue]) -> list[bytes]:
+    """Return, as bytes for `Outcomes.features`, the hashes of each clue's source and neighbours."""
+    hashes = np.array([[url_hash(clue.source), *(clue.neighbours or [0] * len(_INVERSE_DISTANCES))] for clue in clues])
+    return [row.tobytes() for row in (hashes % TABLE_SIZE).astype(np.int32)]
 
 
 class Outcomes:
     def __init__(self) -> None:
-        # Pairs of how good and how poor: a page itself, and in total the pages that it led to.
-        self._itself, self._led_to = np.zeros((KEYS, 2), np.float32), np.zeros((KEYS, 2), np.float32)
-        self._names, self._by_name = np.zeros((NAMES, DIMENSIONS), np.float32), np.zeros((NAMES, 2), np.float32)
+        # Rows of (relevance, 1 - relevance): of a page itself, and summed over the fetched pages that it links to.
+        self._pages, self._children = np.zeros((TABLE_SIZE, 2), np.float32), np.zeros((TABLE_SIZE, 2), np.float32)
+        self._names = np.zeros((RECENT_NAMES, DIMENSIONS), np.float32)
+        self._by_name = np.zeros((RECENT_NAMES, 2), np.float32)
         self._count, self._mean = 0, 0.0
 
     def add(self, lead: Lead, name: Floats, relevance: float) -> None:
-        place = key(lead.url) % KEYS or 1
-        self._itself[place], self._led_to[place] = (relevance, 1 - relevance), 0
-        self._led_to[[key(clue.source) % KEYS for clue in lead.clues]] += self._itself[place]
-        self._names[self._count % NAMES], self._by_name[self._count % NAMES] = unit(name), (relevance, 1)
+        place = url_hash(lead.url) % TABLE_SIZE or 1
+        self._pages[place], self._children[place] = (relevance, 1 - relevance), 0
+        self._children[[url_hash(clue.source) % TABLE_SIZE for clue in lead.clues]] += self._pages[place]
+        self._names[self._count % RECENT_NAMES], self._by_name[self._count % RECENT_NAMES] = unit(name), (relevance, 1)
         self._count += 1
-        self._mean += (relevance - self._mean) / min(self._count, NAMES)
+        self._mean += (relevance - self._mean) / min(self._count, RECENT_NAMES)
 
-    def measure(self, companies: Sequence[bytes], names: Floats) -> Floats:
-        """Return a row of OUTCOMES for each lead, given the `company` of all its clues, and its names' meaning."""
-        keys = np.frombuffer(b"".join(companies), np.int32).reshape(-1, 1 + len(_NEARNESS))
-        clues = np.fromiter(map(len, companies), int, len(companies)) // keys[0].nbytes
+    def features(self, packed: Sequence[bytes], names: Floats) -> Floats:
+        """Return each lead's row of OUTCOME_FEATURES, given its clues' `neighbourhoods` and its names' embedding."""
+        hashes = np.frombuffer(b"".join(packed), np.int32).reshape(-1, 1 + len(_INVERSE_DISTANCES))
+        clues = np.fromiter(map(len, packed), int, len(packed)) // hashes[0].nbytes
         starts = np.cumsum(clues) - clues
-        nearby = self._itself.take(keys[:, 1:], 0).reshape(len(keys), -1) @ _POOL
-        good, poor = self._led_to.take(keys[:, 0], 0).T
-        known = max(min(self._count, NAMES), 1)
-        likeness = np.maximum(names @ self._names[:known].T, 0) ** 2
-        like_good, like = (likeness @ self._by_name[:known]).T / (np.einsum("ij,ij->i", names, names) + 1e-9)
+        nearby = self._pages.take(hashes[:, 1:], 0).reshape(len(hashes), -1) @ _NEIGHBOUR_WEIGHTS
+        good, poor = self._children.take(hashes[:, 0], 0).T
+        known = max(min(self._count, RECENT_NAMES), 1)
+        similarity = np.maximum(names @ self._names[:known].T, 0) ** 2
+        like_good, like = (similarity @ self._by_name[:known]).T / (np.einsum("ij,ij->i", names, names) + 1e-9)
         columns = [
             *np.add.reduceat(nearby, starts).T / np.sqrt(clues),
             np.add.reduceat(good / (good + poor + 3), starts) / clues,

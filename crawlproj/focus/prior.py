@@ -1,6 +1,6 @@
-"""What `evidence` believes before it has learnt anything. benchmarks/focus_fit.py writes this file."""
+"""The weights with which the `evidence` method starts. tools/fit_focus_prior.py writes this file."""
 
-# For each factor: its weight in log odds, its mean among the leads that get chosen, and its standard deviation.
+# For each regressor: its weight in log odds, its mean among the leads that get chosen, and its standard deviation.
 PRIOR = {
     "URL: meaning": (-0.485, 0.214, 0.102),
     "URL: description": (1.405, 0.174, 0.097),

@@ -1,7 +1,7 @@
 """Keeps the priorities of waiting URLs in step with a method that learns, at the same cost for any frontier.
 
-It holds the best leads only, and scores a bounded number again in each round of pages: the best, and the rest in turn.
-Of the changes it passes on those that could alter the next choices, and the largest of the others.
+It holds only the best leads. After each round of a few pages it scores a bounded number again: the best, and the others
+in turn. It publishes to the frontier the new scores that could alter the next choices, and those that changed most.
 """
 
 from collections.abc import Sequence
@@ -16,10 +16,10 @@ from crawlproj.runtime.cache import RecentCache
 
 CAPACITY = 20_000
 MOST_CLUES = 24  # of one URL; after that, only a link from a better page than any so far counts
-BEST, IN_TURN = 48, 160  # scored again in each round
-EXACT, LARGEST = 16, 16  # changes passed on in each round
+RESCORED_BEST, RESCORED_IN_TURN = 48, 160  # leads in each round
+PUBLISHED_BEST, PUBLISHED_CHANGES = 16, 16  # scores in each round
 LONGEST_ROUND = 8  # pages
-MOST_EFFORT = 8  # rounds' worth of that work at one time
+MOST_ROUNDS = 8  # whose work is done at one time
 
 
 def width(pages: int) -> int:
@@ -34,7 +34,7 @@ class Ranker:
         self._capacity = capacity
         self._leads: list[Lead] = []
         self._places: dict[str, int] = {}
-        self._scores = np.zeros((3, 256))  # rows: each lead's promise, the one last passed on, and when it was scored
+        self._scores = np.zeros((3, 256))  # rows: the promise, the one last published, and the lesson count then
         self._closed: RecentCache[str, bool] = RecentCache(10 * capacity)
         self._changes: dict[str, float] = {}
         self._turn = self._lessons = self._reranked_at = 0
@@ -46,7 +46,7 @@ class Ranker:
         return len(self._leads[self._places[url]].clues) if url in self._places else 0
 
     def see(self, sight: Sight) -> dict[str, list[Clue]]:
-        """Learn from a page, and take in its links. Return the clues that were news, by URL."""
+        """Learn from a page, and take in its links. Return the clues that were new, by URL."""
         lead = self.close(sight.url)
         if sight.redirect:
             return self.add({sight.redirect: lead.clues}) if lead else {}
@@ -59,17 +59,17 @@ class Ranker:
         self._lessons += 1
 
     def add(self, clues: dict[str, list[Clue]]) -> dict[str, list[Clue]]:
-        """Take in clues, and score the leads to which they are news. Return those clues, by URL."""
-        self._make_room()
+        """Take in clues, and score the leads to which they are new. Return those clues, by URL."""
+        self._evict()
         touched: dict[str, list[Clue]] = {}
         for url, found in clues.items():
             if found and not self._closed.get(url):
                 lead = self._leads[self._places[url]] if url in self._places else self._open(url)
                 for clue in found:
-                    if _is_news(clue, lead.clues):
+                    if _is_new(clue, lead.clues):
                         lead.clues.append(clue)
                         touched.setdefault(url, []).append(clue)
-        self._pass_on(self._score(np.array([self._places[url] for url in touched], int)))
+        self._publish(self._score(np.array([self._places[url] for url in touched], int)))
         return touched
 
     def close(self, url: str, for_good: bool = True) -> Lead | None:
@@ -91,22 +91,24 @@ class Ranker:
         rounds = (self._lessons - self._reranked_at) // min(width(self._lessons), LONGEST_ROUND)
         if self._learns and rounds and self._leads:
             self._reranked_at = self._lessons
-            self._rerank(min(rounds, MOST_EFFORT))
+            self._rerank(min(rounds, MOST_ROUNDS))
         changes, self._changes = self._changes, {}
         return changes
 
-    def _rerank(self, effort: int) -> None:
-        promises, told, scored_at = self._scores[:, : len(self)]
-        in_turn = (self._turn + np.arange(min(IN_TURN * effort, len(self)))) % len(self)
+    def _rerank(self, rounds: int) -> None:
+        promises, published, scored_at = self._scores[:, : len(self)]
+        in_turn = (self._turn + np.arange(min(RESCORED_IN_TURN * rounds, len(self)))) % len(self)
         self._turn = int(in_turn[-1]) + 1
-        due = np.union1d(in_turn, _highest(promises, BEST * effort))
+        due = np.union1d(in_turn, _highest(promises, RESCORED_BEST * rounds))
         for _ in range(4):  # when the best fall, others come up whose scores are old
             self._score(due[scored_at[due] < self._lessons])
-            due = _highest(promises, EXACT * effort)
-        overrated = _highest(told, 2 * BEST * effort)
-        overrated = overrated[told[overrated] >= promises[due].min()]
-        wrong = np.unique(np.concatenate([due, overrated, _highest(abs(promises - told), LARGEST * effort)]))
-        self._pass_on(wrong[promises[wrong] != told[wrong]])
+            due = _highest(promises, PUBLISHED_BEST * rounds)
+        overrated = _highest(published, 2 * RESCORED_BEST * rounds)
+        overrated = overrated[published[overrated] >= promises[due].min()]
+        wrong = np.unique(
+            np.concatenate([due, overrated, _highest(abs(promises - published), PUBLISHED_CHANGES * rounds)])
+        )
+        self._publish(wrong[promises[wrong] != published[wrong]])
 
     def _score(self, places: Slots) -> Slots:
         if len(places):
@@ -118,7 +120,7 @@ class Ranker:
             self._scores[0, places], self._scores[2, places] = promises, self._lessons
         return places
 
-    def _pass_on(self, places: Slots) -> None:
+    def _publish(self, places: Slots) -> None:
         promises = self._scores[1, places] = self._scores[0, places]
         self._changes.update(zip([self._leads[place].url for place in places.tolist()], promises.tolist(), strict=True))
 
@@ -137,16 +139,16 @@ class Ranker:
         self._scores[:, place] = self._scores[:, len(self)]
         return lead
 
-    def _make_room(self) -> None:
+    def _evict(self) -> None:
         if (excess := len(self) - self._capacity) > 0:
-            promises, told, _ = self._scores[:, : len(self)]
+            promises, published, _ = self._scores[:, : len(self)]
             worst = _highest(-promises, excess)
-            self._pass_on(worst[promises[worst] != told[worst]])
+            self._publish(worst[promises[worst] != published[worst]])
             for url in [self._leads[place].url for place in worst]:
                 self._remove(url)
 
 
-def _is_news(clue: Clue, known: Sequence[Clue]) -> bool:
+def _is_new(clue: Clue, known: Sequence[Clue]) -> bool:
     if len(known) >= MOST_CLUES and (len(known) >= 2 * MOST_CLUES or clue.relevance <= max(c.relevance for c in known)):
         return False
     return clue.source not in [other.source for other in known]

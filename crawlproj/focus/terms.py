@@ -1,4 +1,4 @@
-"""The terms of a lead, whose worth the `evidence` method learns: words by where they stand, and places in the web."""
+"""The sparse features of a lead: its words by where they stand, its folders, its URL's pattern and its parents."""
 
 import re
 from collections.abc import Sequence
@@ -9,8 +9,8 @@ from crawlproj.focus.clues import Clue
 from crawlproj.focus.vectors import Slots, slot, term
 from crawlproj.focus.words import url_parts, words
 
-# For each kind of term, how far one of them may be expected to move the log odds.
-WORD_SPREADS = {
+# For each kind of term, the prior standard deviation of its weight, in log odds.
+WORD_DEVIATIONS = {
     "URL": 0.2,
     "anchor": 0.25,
     "before the link": 0.45,
@@ -18,11 +18,11 @@ WORD_SPREADS = {
     "near the link": 0.08,
     "heading": 0.1,
 }
-SPREADS = WORD_SPREADS | {"folder": 0.3, "shape": 0.4, "source": 0.25}
-ROOM = 2**17  # slots for each kind
+TERM_DEVIATIONS = WORD_DEVIATIONS | {"folder": 0.3, "shape": 0.4, "source": 0.25}
+SLOTS_PER_KIND = 2**17
 _LETTERS, _DIGITS = re.compile(r"[^\W\d_]+"), re.compile(r"\d+")
 
-Terms = tuple[Sequence[str], ...]  # for each kind in SPREADS
+type Terms = tuple[Sequence[str], ...]  # for each kind in TERM_DEVIATIONS
 
 
 def url_terms(url: str) -> Terms:
@@ -47,14 +47,14 @@ def hashed(many: Sequence[Terms]) -> list[bytes]:
     """Return the slots of each one's terms, packed, since bytes are far quicker to join than small arrays."""
     numbers: list[int] = []
     for terms in many:
-        for names in terms[: len(WORD_SPREADS)]:
+        for names in terms[: len(WORD_DEVIATIONS)]:
             numbers += map(term, names)
-        for names in terms[len(WORD_SPREADS) :]:
+        for names in terms[len(WORD_DEVIATIONS) :]:
             numbers += map(slot, names)
     counts = np.array([len(names) for terms in many for names in terms])
-    kinds = np.repeat(np.arange(len(counts)) % len(SPREADS), counts)
-    packed = (np.array(numbers) % ROOM + kinds * ROOM).astype(np.int32).tobytes()
-    ends = (4 * np.cumsum(counts)[len(SPREADS) - 1 :: len(SPREADS)]).tolist()
+    kinds = np.repeat(np.arange(len(counts)) % len(TERM_DEVIATIONS), counts)
+    packed = (np.array(numbers) % SLOTS_PER_KIND + kinds * SLOTS_PER_KIND).astype(np.int32).tobytes()
+    ends = (4 * np.cumsum(counts)[len(TERM_DEVIATIONS) - 1 :: len(TERM_DEVIATIONS)]).tolist()
     return [packed[start:end] for start, end in zip([0, *ends], ends, strict=False)]
 
 

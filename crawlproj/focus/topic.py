@@ -10,12 +10,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from crawlproj.focus.clues import Example
-from crawlproj.focus.vectors import DIMENSIONS, SLOTS, Floats, Slots, embed, embed_words, unit, wording
+from crawlproj.focus.vectors import DIMENSIONS, SLOTS, Floats, Slots, embed, embed_words, term_vector, unit
 from crawlproj.focus.words import words
 from crawlproj.parsing.html import Document
 from crawlproj.parsing.maintext import main_text
 
-OPENING, GLIMPSES, GLIMPSE = 1_800, 3, 250  # of a long text, so many characters are read: its start, and a sample
+HEAD_LENGTH, PASSAGES, PASSAGE_LENGTH = (
+    1_800,
+    3,
+    250,
+)  # of a long text, so many characters are read: its start, and a sample
 HALFWAY, STEEPNESS = 0.82, 7  # a page this close to the topic, where an example is 1, has relevance 0.5
 CLEAR_MARGIN = 0.04
 # The similarities of a typical relevant page, in wording and in meaning, where too few examples are given to tell.
@@ -24,7 +28,7 @@ TYPICAL_OF_DESCRIPTION, TYPICAL_OF_EXAMPLE = (0.10, 0.36), (0.20, 0.50)
 
 @dataclass(frozen=True)
 class Profile:
-    """A text's wording and meaning, whatever the topic."""
+    """A text as a sparse vector of terms and an embedding. Neither depends on the topic."""
 
     slots: Slots
     weights: Floats
@@ -33,9 +37,9 @@ class Profile:
     @classmethod
     def of(cls, text: str) -> Profile:
         found = words(_sample(text))
-        return cls(*wording(found), embed_words(found))
+        return cls(*term_vector(found), embed_words(found))
 
-    def likeness(self, terms: Floats, meaning: Floats) -> tuple[float, float]:
+    def similarity(self, terms: Floats, meaning: Floats) -> tuple[float, float]:
         return float(terms[self.slots] @ self.weights), float(meaning @ self.meaning)
 
 
@@ -52,32 +56,35 @@ class Topic:
         )
         self.described_terms, self.described_meaning = _total([self._described])
         terms, meaning = _total(good)
-        self._against = tuple(map(unit, _total(bad))) if bad else None
-        self.terms, self.meaning = self._blend(terms, meaning)
+        self._negatives = tuple(map(unit, _total(bad))) if bad else None
+        self.terms, self.meaning = self._with_description(terms, meaning)
         self.titles = embed([" ".join(words(example.title)[:12]) for example in self.examples])
 
         self._typical = np.array(TYPICAL_OF_EXAMPLE if good else TYPICAL_OF_DESCRIPTION)
         if len(good) > 1:
-            # Each example is held against a topic made of the others, as an unseen page will be.
-            apart = [one.likeness(*self._blend(terms - _total([one])[0], meaning - one.meaning)) for one in good[:20]]
-            self._typical = np.maximum(np.mean(apart, 0), self._typical / 2)
+            # Each example is compared with a topic made of the others, as an unseen page will be.
+            held_out = [
+                one.similarity(*self._with_description(terms - _total([one])[0], meaning - one.meaning))
+                for one in good[:20]
+            ]
+            self._typical = np.maximum(np.mean(held_out, 0), self._typical / 2)
 
     def relevance(self, title: str | None, text: str) -> float:
         return self.fit(Profile.of(f"{title or ''} {text}"))
 
     def fit(self, profile: Profile) -> float:
         """Return from 0 to 1 how well a page fits. It must be near the topic both in wording and in meaning."""
-        likeness = profile.likeness(self.terms, self.meaning)
-        worded, meant = likeness / self._typical
-        closeness = min(0.1 + 0.9 * max(worded, 0.0), 2.0) ** 0.45 * min(max(meant, 0.0), 1.3) ** 0.55
+        similarity = profile.similarity(self.terms, self.meaning)
+        by_terms, by_meaning = similarity / self._typical
+        closeness = min(0.1 + 0.9 * max(by_terms, 0.0), 2.0) ** 0.45 * min(max(by_meaning, 0.0), 1.3) ** 0.55
         relevance = float(closeness**STEEPNESS / (closeness**STEEPNESS + HALFWAY**STEEPNESS))
-        if self._against:
+        if self._negatives:
             # It must also be nearer the topic than the negatives.
-            margin = sum(likeness) - sum(profile.likeness(*self._against))
+            margin = sum(similarity) - sum(profile.similarity(*self._negatives))
             relevance /= 1 + math.exp(-margin / CLEAR_MARGIN)
         return relevance
 
-    def _blend(self, terms: Floats, meaning: Floats) -> tuple[Floats, Floats]:
+    def _with_description(self, terms: Floats, meaning: Floats) -> tuple[Floats, Floats]:
         return unit(unit(terms) + 0.4 * self.described_terms), unit(unit(meaning) + 0.5 * self.described_meaning)
 
 
@@ -90,8 +97,8 @@ def _total(profiles: Sequence[Profile]) -> tuple[Floats, Floats]:
 
 
 def _sample(text: str) -> str:
-    step = (len(text) - OPENING) // GLIMPSES
-    if step <= GLIMPSE:
+    step = (len(text) - HEAD_LENGTH) // PASSAGES
+    if step <= PASSAGE_LENGTH:
         return text
-    ends = range(OPENING + step, len(text) + 1, step)
-    return " ".join([text[:OPENING], *(text[end - GLIMPSE : end] for end in ends)])
+    ends = range(HEAD_LENGTH + step, len(text) + 1, step)
+    return " ".join([text[:HEAD_LENGTH], *(text[end - PASSAGE_LENGTH : end] for end in ends)])

@@ -20,14 +20,14 @@ from tokenizers import CompiledTokenizer, Tokenizer
 
 from crawlproj.focus.words import UNSPACED_RUN, stem
 
-Floats = NDArray[np.floating[Any]]
-Slots = NDArray[np.integer[Any]]
+type Floats = NDArray[np.floating[Any]]
+type Slots = NDArray[np.integer[Any]]
 
 SLOTS = 2**19  # terms are hashed into so many, which bounds every model's size
 DIMENSIONS = 256
-REMEMBERED = 200_000  # words
-_AT_ONCE = 96
-_GRAMMAR = re.compile(
+CACHED_WORDS = 200_000  # words
+_BATCH_TEXTS = 96
+_FUNCTION_CHARACTERS = re.compile(
     "[\u3041-\u3096的了是在和也有不这這我他们們一个個]"
 )  # hiragana, and the commonest Chinese particles
 
@@ -53,7 +53,7 @@ def token_squares() -> Floats:
 
 
 @cache
-def _bar() -> int:
+def _separator_token() -> int:
     return _tokens("|")[0]
 
 
@@ -70,14 +70,14 @@ def unit(vectors: Floats) -> Floats:
 def tokenise(texts: Sequence[str]) -> tuple[Slots, Slots]:
     """Return the tokens of all the texts, which are words and single spaces, and for each the text that it is from."""
     tokens = np.array(_tokens(" ".join([f"{text} |" if text else "|" for text in texts])), int)
-    bars = tokens == _bar()
-    return tokens[~bars], np.cumsum(bars)[~bars]
+    separators = tokens == _separator_token()
+    return tokens[~separators], np.cumsum(separators)[~separators]
 
 
 def embed(texts: Sequence[str], tokenised: tuple[Slots, Slots] | None = None) -> Floats:
     """Return a unit vector for each short text, and zeros for an empty one."""
-    if len(texts) > _AT_ONCE:
-        return np.vstack([embed(texts[start : start + _AT_ONCE]) for start in range(0, len(texts), _AT_ONCE)])
+    if len(texts) > _BATCH_TEXTS:
+        return np.vstack([embed(texts[start : start + _BATCH_TEXTS]) for start in range(0, len(texts), _BATCH_TEXTS)])
     tokens, owners = tokenised or tokenise(texts)
     return unit((owners == np.arange(len(texts))[:, None]).astype(np.float32) @ token_vectors().take(tokens, 0))
 
@@ -95,7 +95,7 @@ def slot(name: str) -> int:
 
 class _Terms(dict[str, int]):
     def __missing__(self, word: str) -> int:
-        if len(self) > REMEMBERED:
+        if len(self) > CACHED_WORDS:
             self.clear()
         found = self[word] = slot(stem(word))
         return found
@@ -105,12 +105,12 @@ term = _Terms().__getitem__  # the slot that a word shares with its other forms
 _weights: dict[str, float] = {}
 
 
-def weights_of(words: Collection[str]) -> Floats:
-    """Return how much each word says, from 0 to 1, without a corpus to count it in.
+def word_weights(words: Collection[str]) -> Floats:
+    """Return a weight from 0 to 1 for each word, which stands in for its inverse document frequency.
 
-    The commonest words of many languages are one early token each, and training left empty words short vectors.
+    It needs no corpus: the commonest words of many languages are one early token, and stop words have short vectors.
     """
-    if len(_weights) > REMEMBERED:
+    if len(_weights) > CACHED_WORDS:
         _weights.clear()
     if new := [word for word in words if word not in _weights]:
         tokens, owners = tokenise([word.lower() for word in new])
@@ -119,7 +119,7 @@ def weights_of(words: Collection[str]) -> Floats:
         weights = np.minimum(rarity / 5, 1) * np.minimum(length / 20, 1)
         for word, weight, pieces in zip(new, weights.tolist(), np.bincount(owners).tolist(), strict=True):
             if UNSPACED_RUN.match(word):
-                _weights[word] = 0.1 if _GRAMMAR.search(word) else 0.8
+                _weights[word] = 0.1 if _FUNCTION_CHARACTERS.search(word) else 0.8
             elif not word.isascii() and pieces >= len(word):
                 # The tokenizer can only spell this script, so go by the rule that common words are short.
                 _weights[word] = min((len(unicodedata.normalize("NFD", word)) - 1) / 5, 1.0) ** 2
@@ -128,9 +128,9 @@ def weights_of(words: Collection[str]) -> Floats:
     return np.fromiter(map(_weights.__getitem__, words), float, len(words))
 
 
-def wording(words: Sequence[str]) -> tuple[Slots, Floats]:
+def term_vector(words: Sequence[str]) -> tuple[Slots, Floats]:
     """Return a text's terms with their weights, as a sparse unit vector."""
     counts = Counter(words)
     slots, first, back = np.unique(np.fromiter(map(term, counts), int), return_index=True, return_inverse=True)
     frequencies = np.bincount(back, np.fromiter(counts.values(), float), len(slots))
-    return slots, unit((1 + np.log(frequencies)) * weights_of(counts)[first])
+    return slots, unit((1 + np.log(frequencies)) * word_weights(counts)[first])

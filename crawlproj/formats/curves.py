@@ -8,13 +8,13 @@ from pathlib import Path
 
 from crawlproj.errors import UserError
 from crawlproj.formats.exports import replacing
-from crawlproj.formats.spreadsheets import inert
+from crawlproj.formats.spreadsheets import escape_formula
 
 FORMATS = (".svg", ".png", ".pdf", ".csv")
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#555555", "#e69f00", "#56b4e9")  # Okabe and Ito's
 DASHES = ("solid", "dashed", "dashdot", (0, (5, 1, 1, 1, 1, 1)), "dotted")
 
-Curves = Mapping[str, Sequence[tuple[str, float]]]  # by method: each page's URL, and the harvest ratio after it
+type Curves = Mapping[str, Sequence[tuple[str, float]]]  # by method: each page's URL, and the harvest ratio after it
 
 
 def check_destination(path: Path) -> None:
@@ -35,7 +35,7 @@ def _table(curves: Curves) -> bytes:
     writer = csv.writer(text := io.StringIO())
     writer.writerow(["method", "pages", "url", "harvest"])
     for name, curve in curves.items():
-        writer.writerows([inert(name), n, url, round(share, 6)] for n, (url, share) in enumerate(curve, 1))
+        writer.writerows([escape_formula(name), n, url, round(share, 6)] for n, (url, share) in enumerate(curve, 1))
     return text.getvalue().encode()
 
 

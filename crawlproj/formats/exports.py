@@ -34,7 +34,7 @@ WRITERS: dict[str, Callable[[Table, IO[bytes]], int]] = {
 }
 
 
-class _Screen:
+class _Terminal:
     """A terminal, which must not take crawled text for commands. The server sends a row at a time."""
 
     def write(self, row: bytes) -> None:
@@ -60,7 +60,7 @@ def export_network(network: Network, path: Path) -> int:
 def export(table: Table, path: Path | None) -> int:
     """Write the table, as CSV on standard output if there is no path, and return the number of rows."""
     if path is None:
-        return WRITERS[".csv"](table, cast("IO[bytes]", _Screen()) if sys.stdout.isatty() else sys.stdout.buffer)
+        return WRITERS[".csv"](table, cast(IO[bytes], _Terminal()) if sys.stdout.isatty() else sys.stdout.buffer)
     check_format(path)
     with replacing(path) as file:
         return WRITERS[format_of(path)](table, file)

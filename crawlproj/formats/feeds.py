@@ -4,7 +4,7 @@ from typing import Any
 
 from scrapy.exporters import CsvItemExporter
 
-from crawlproj.formats.spreadsheets import inert
+from crawlproj.formats.spreadsheets import escape_formula
 
 
 class InertCsvExporter(CsvItemExporter):
@@ -12,4 +12,4 @@ class InertCsvExporter(CsvItemExporter):
 
     def serialize_field(self, field: Any, name: str, value: Any) -> Any:
         cell = super().serialize_field(field, name, value)
-        return inert(cell) if isinstance(cell, str) else cell
+        return escape_formula(cell) if isinstance(cell, str) else cell

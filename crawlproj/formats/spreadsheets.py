@@ -10,7 +10,7 @@ from crawlproj.formats.separators import MARKS
 
 SIZE_LIMIT = 64 * 2**20
 FORMULA_STARTS = "\t\r+-=@"
-_PACKED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"%PDF", b"{\\rtf")
+_BINARY_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"%PDF", b"{\\rtf")
 
 
 def read_lines(path: Path) -> list[tuple[int, str]]:
@@ -23,7 +23,7 @@ def read_lines(path: Path) -> list[tuple[int, str]]:
     if len(data) > SIZE_LIMIT:
         raise UserError(f"{path} is larger than {SIZE_LIMIT >> 20} MiB: split it.")
     text = html_to_unicode(None, data)[1]
-    if data.startswith(_PACKED) or "\0" in text:
+    if data.startswith(_BINARY_STARTS) or "\0" in text:
         raise UserError(f"{path} is not plain text: save it as CSV or text, in UTF-8.")
     lines = enumerate(text.rstrip("\x1a").splitlines(), 1)
     return [(n, line) for n, line in lines if line.strip(MARKS + ' "\xa0')[:1] not in ("", "#")]
@@ -40,6 +40,6 @@ def split_cells(lines: list[tuple[int, str]], separator: str) -> list[tuple[int,
         ) from error
 
 
-def inert(cell: str) -> str:
+def escape_formula(cell: str) -> str:
     """Return the cell with an apostrophe before it, if a spreadsheet would take it for a formula."""
     return f"'{cell}" if cell.startswith(tuple(FORMULA_STARTS)) else cell

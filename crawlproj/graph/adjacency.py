@@ -11,15 +11,15 @@ from scipy.sparse import csr_array
 
 from crawlproj.graph.kernels import THREADS, in_threads, kernel
 
-Ints = NDArray[Any]  # of any width
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
-Matrix = Any  # a scipy.sparse.csr_array
+type Ints = NDArray[Any]  # of any width
+type Floats = NDArray[np.float64]
+type Flags = NDArray[np.bool_]
+type Matrix = Any  # a scipy.sparse.csr_array
 
 THREADED_FROM = 200_000  # links; below this, handing work to a thread costs more than it saves
 
 
-class Lists(NamedTuple):
+class AdjacencyLists(NamedTuple):
     """The neighbours of node v are `nodes[starts[v]:starts[v + 1]]`. Unsigned numbers index fastest in kernels."""
 
     starts: Ints
@@ -91,12 +91,12 @@ class Graph:
         return int(self.matrix.nnz)
 
     @cached_property
-    def forward(self) -> Lists:
-        return Lists.of(self.matrix)
+    def forward(self) -> AdjacencyLists:
+        return AdjacencyLists.of(self.matrix)
 
     @cached_property
-    def backward(self) -> Lists:
-        return Lists.of(self.matrix.tocsc())
+    def backward(self) -> AdjacencyLists:
+        return AdjacencyLists.of(self.matrix.tocsc())
 
     def keeping(self, kept: Flags) -> Graph:
         """Return the graph with only some links: `kept` has a flag for each entry of `forward.nodes`."""
@@ -115,8 +115,8 @@ def by_size(labels: Ints) -> Ints:
     return numbers[labels]
 
 
-def places_within(groups: Ints, values: NDArray[Any]) -> Ints:
-    """Return each item's place in its group, from 0 for the least value."""
+def ranks_within(groups: Ints, values: NDArray[Any]) -> Ints:
+    """Return each item's rank in its group, from 0 for the least value."""
     order, sizes = np.lexsort((values, groups)), np.bincount(groups)
     places = np.empty(len(groups), np.int64)
     places[order] = np.arange(len(groups)) - np.repeat(np.cumsum(sizes) - sizes, sizes)

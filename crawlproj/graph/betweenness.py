@@ -8,7 +8,7 @@ from crawlproj.graph.adjacency import Floats, Graph, Ints
 from crawlproj.graph.distances import Progress
 from crawlproj.graph.kernels import in_threads, kernel
 
-QUICK = 3e8  # sources times links
+WORK_BUDGET = 3e8  # sources times links
 LEAST_SOURCES = 32
 JOBS = 16  # fixed, so that sums are made in the same order on any number of cores
 HUGE = 2.0**500
@@ -23,16 +23,16 @@ class Betweenness(NamedTuple):
 def betweenness(
     graph: Graph, samples: int | None = None, seed: int = 0, progress: Progress = lambda _: None
 ) -> Betweenness:
-    """By default the sample is as large as is quick."""
+    """Return each node's betweenness. By default there are as many sources as WORK_BUDGET allows."""
     population = np.flatnonzero(graph.forward.degrees())
-    samples = min(len(population), samples or max(LEAST_SOURCES, int(QUICK / max(1, graph.links))))
+    samples = min(len(population), samples or max(LEAST_SOURCES, int(WORK_BUDGET / max(1, graph.links))))
     sources = np.sort(np.random.default_rng(seed).choice(population, samples, replace=False))
 
     def work(part: Ints) -> Floats:
         totals, distances = np.zeros(graph.size), np.full(graph.size, -1, np.int32)
-        paths, credit, scales = np.empty((3, graph.size + 1))
-        queue, onward = np.empty(graph.size, np.uint32), np.empty(graph.links + 1, np.uint32)
-        _accumulate(*graph.forward, part, distances, paths, credit, scales, queue, onward, totals)
+        paths, dependency_per_path, scales = np.empty((3, graph.size + 1))
+        queue, successors = np.empty(graph.size, np.uint32), np.empty(graph.links + 1, np.uint32)
+        _accumulate(*graph.forward, part, distances, paths, dependency_per_path, scales, queue, successors, totals)
         return totals
 
     values = np.zeros(graph.size)
@@ -49,13 +49,13 @@ def _accumulate(
     sources: Ints,
     distances: Ints,
     paths: Floats,
-    credit: Floats,
+    dependency_per_path: Floats,
     scales: Floats,
     queue: Ints,
-    onward: Ints,
+    successors: Ints,
     totals: Floats,
 ) -> None:
-    """`onward` lists the links that lie on shortest paths, so that the way back need not look at the others."""
+    """Add each source's dependencies to `totals`. `successors` keeps the shortest paths' links for the way back."""
     ends = np.empty(len(queue) + 1, np.uint32)
     ends[0] = 0
     for source in sources:
@@ -70,10 +70,10 @@ def _accumulate(
                 v, first = queue[k], kept
                 for i in range(starts[v], starts[v + 1]):
                     w = targets[i]
-                    onward[kept] = w
+                    successors[kept] = w
                     kept += bool(np.uint32(distances[w]) > level)  # unreached, or on the next level
                 for j in range(first, kept):
-                    w = onward[j]
+                    w = successors[j]
                     if distances[w] < 0:
                         distances[w], paths[w], queue[end] = level + 1, 0.0, w
                         end += 1
@@ -81,10 +81,10 @@ def _accumulate(
                 ends[k + 1] = kept
             head, level = level_end, level + 1
         for k in range(end - 1, 0, -1):
-            v, owed = queue[k], 0.0
+            v, dependency = queue[k], 0.0
             for i in range(ends[k], ends[k + 1]):
-                owed += credit[onward[i]]
-            owed *= paths[v] * scales[distances[v]]
-            totals[v] += owed
-            credit[v], distances[v] = (1 + owed) / paths[v], -1
+                dependency += dependency_per_path[successors[i]]
+            dependency *= paths[v] * scales[distances[v]]
+            totals[v] += dependency
+            dependency_per_path[v], distances[v] = (1 + dependency) / paths[v], -1
         distances[source] = -1

@@ -5,24 +5,24 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crawlproj.graph.adjacency import Graph, Ints, Lists
+from crawlproj.graph.adjacency import AdjacencyLists, Graph, Ints
 from crawlproj.graph.kernels import kernel
 
-WIDTH = 64
+SOURCES_AT_ONCE = 64
 UNREACHED = -1
 
 
-def distances_from(lists: Lists, sources: ArrayLike, groups: Ints | None = None) -> Ints:
+def distances_from(lists: AdjacencyLists, sources: ArrayLike, groups: Ints | None = None) -> Ints:
     """Return each node's distance from the nearest source, or UNREACHED. With `groups`, no step leaves a group."""
     sources, size = np.asarray(sources), len(lists.starts) - 1
     distances, queue = np.full(size, UNREACHED, np.int32), np.empty(size, np.uint32)
     distances[sources], queue[: len(sources)] = 0, sources
-    _spread(*lists, np.zeros(size, np.int32) if groups is None else groups, distances, queue, len(sources))
+    _bfs(*lists, np.zeros(size, np.int32) if groups is None else groups, distances, queue, len(sources))
     return distances
 
 
 @kernel
-def _spread(starts: Ints, nodes: Ints, groups: Ints, distances: Ints, queue: Ints, end: int) -> None:
+def _bfs(starts: Ints, nodes: Ints, groups: Ints, distances: Ints, queue: Ints, end: int) -> None:
     head = 0
     while head < end:
         v = queue[head]
@@ -44,25 +44,30 @@ def shortest_path(graph: Graph, distances: Ints, target: int) -> list[int]:
     return path[::-1]
 
 
-class Sweep(NamedTuple):
+class DistanceCounts(NamedTuple):
     counts: Ints  # of (source, node) pairs at distance 0, 1, 2, ...
     eccentricities: Ints  # for each source, the distance of the farthest node that it reaches
 
 
-def sweep(lists: Lists, sources: Ints) -> Sweep:
-    """Search from up to 64 distinct sources at once, a bit each, in five machine words per node (Then et al. 2014)."""
+def distance_counts(lists: AdjacencyLists, sources: Ints) -> DistanceCounts:
+    """Return how many (source, node) pairs lie at each distance, and each source's eccentricity.
+
+    Runs up to 64 searches from distinct sources at once, a bit each, in five machine words per node (Then et al. 2014).
+    """
     size = len(lists.starts) - 1
     seen, arriving = np.zeros(size, np.uint64), np.zeros(size, np.uint64)
     frontier, leaving = np.empty(size + 1, np.uint32), np.empty(size, np.uint64)
     counts, eccentricities = np.empty(size + 1, np.int64), np.zeros(len(sources), np.int32)
     frontier[: len(sources)] = sources
     arriving[sources] = np.uint64(1) << np.arange(len(sources), dtype=np.uint64)
-    levels = _sweep(*lists, seen, arriving, leaving, frontier, np.empty_like(frontier), counts, eccentricities)
-    return Sweep(counts[:levels].copy(), eccentricities)
+    levels = _multi_source_bfs(
+        *lists, seen, arriving, leaving, frontier, np.empty_like(frontier), counts, eccentricities
+    )
+    return DistanceCounts(counts[:levels].copy(), eccentricities)
 
 
 @kernel
-def _sweep(
+def _multi_source_bfs(
     starts: Ints,
     nodes: Ints,
     seen: Ints,

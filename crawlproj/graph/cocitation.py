@@ -21,7 +21,7 @@ FEWEST_KEPT, MOST_KEPT = 3, 20  # of each node's pairs, when the table is over i
 
 
 @dataclass(frozen=True)
-class Survey:
+class PairCounts:
     lengths: Ints  # for each node, how many higher nodes are cited with it
     strongest: Matrix  # upper triangle: the pairs that are among the strongest of either node
     per_node: int
@@ -37,19 +37,19 @@ def _spans(costs: Ints, limit: int) -> list[tuple[int, int]]:
     return list(pairwise([0, *cuts.tolist(), len(costs)]))
 
 
-def survey(citations: Graph, budget: int, progress: Progress = lambda _: None) -> Survey:
+def count_pairs(citations: Graph, budget: int, progress: Progress = lambda _: None) -> PairCounts:
     """Count the pairs, and keep as many of each node's strongest as the budget allows. Ties go to the more cited."""
     size, cited = citations.size, citations.backward.degrees()
     per_node = int(np.clip(budget // max(1, int(np.count_nonzero(cited))), FEWEST_KEPT, MOST_KEPT))
-    by_fame = np.lexsort((-np.arange(size), cited)).astype(np.int32)
-    fame = np.argsort(by_fame).astype(np.int32)
+    by_citations = np.lexsort((-np.arange(size), cited)).astype(np.int32)
+    citation_rank = np.argsort(by_citations).astype(np.int32)
     lengths = np.zeros(size, np.int64)
 
     def work(span: tuple[int, int]) -> tuple[Ints, Ints, Ints]:
         keys = np.zeros((span[1] - span[0], per_node), np.int64)
-        _survey_rows(*citations.forward, *citations.backward, *_scratch(size), span[0], fame, lengths, keys)
+        _count_rows(*citations.forward, *citations.backward, *_scratch(size), span[0], citation_rank, lengths, keys)
         rows, found = (np.nonzero(keys)[0] + span[0]).astype(np.int32), keys[keys > 0]
-        return rows, by_fame[found & 0xFFFFFFFF], (found >> 32).astype(np.int32)
+        return rows, by_citations[found & 0xFFFFFFFF], (found >> 32).astype(np.int32)
 
     steps = citations.backward.sums(citations.forward.degrees().astype(np.float64)).astype(np.int64)
     spans, parts = _spans(steps + 10 * per_node, BLOCK_STEPS), []
@@ -58,11 +58,11 @@ def survey(citations: Graph, budget: int, progress: Progress = lambda _: None) -
         progress(len(parts) / len(spans))
     rows, partners, counts = map(np.concatenate, zip(*parts, strict=True))
     chosen = csr_array((counts, (rows, partners)), shape=(size, size))
-    return Survey(lengths, triu(chosen.maximum(chosen.T), format="csr"), per_node)
+    return PairCounts(lengths, triu(chosen.maximum(chosen.T), format="csr"), per_node)
 
 
 def all_pairs(citations: Graph, lengths: Ints) -> Iterator[tuple[int, Matrix]]:
-    """Yield the upper triangle in blocks, each with the number of its first row. `lengths` is from `survey`."""
+    """Yield the upper triangle in blocks, each with the number of its first row. `lengths` is from `count_pairs`."""
 
     def work(span: tuple[int, int]) -> tuple[int, Matrix]:
         starts = np.concatenate([[0], np.cumsum(lengths[span[0] : span[1]])]).astype(np.int32)
@@ -79,30 +79,30 @@ def _scratch(size: int) -> tuple[Ints, Ints]:
 
 
 @kernel
-def _survey_rows(
+def _count_rows(
     starts: Ints,
     targets: Ints,
     back_starts: Ints,
     sources: Ints,
     tally: Ints,
-    met: Ints,
+    touched: Ints,
     first: int,
-    fame: Ints,
+    citation_rank: Ints,
     lengths: Ints,
     keys: Ints,
 ) -> None:
-    """A key is a count and then the partner's fame. Each row of `keys` ends up with the highest, rising."""
+    """Fill each row of `keys` with its strongest pairs, rising. A key packs a count above a `citation_rank`."""
     for row in range(len(keys)):
         a, partners, higher = first + row, 0, 0
         for i in range(back_starts[a], back_starts[a + 1]):
             for j in range(starts[sources[i]], starts[sources[i] + 1]):
                 b = targets[j]
-                met[partners] = b
+                touched[partners] = b
                 partners += tally[b] == 0
                 tally[b] += 1
         for k in range(partners):
-            b = met[k]
-            key, tally[b] = np.int64(tally[b]) << 32 | fame[b], 0
+            b = touched[k]
+            key, tally[b] = np.int64(tally[b]) << 32 | citation_rank[b], 0
             higher += b > a
             if key > keys[row, 0] and b != a:
                 place = 1

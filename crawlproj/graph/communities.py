@@ -7,11 +7,11 @@ pieces is split. The order of the nodes comes from the seed and there is one thr
 import numpy as np
 from scipy.sparse import csr_array
 
-from crawlproj.graph.adjacency import Floats, Graph, Ints, Lists, Matrix, by_size
+from crawlproj.graph.adjacency import AdjacencyLists, Floats, Graph, Ints, Matrix, by_size
 from crawlproj.graph.components import weak_components
 from crawlproj.graph.kernels import kernel
 
-MOST_LOOKS = 32  # at each node, on average, in one level
+MOST_VISITS = 32  # at each node, on average, in one level
 
 
 def find_communities(weights: Matrix, seed: int = 0) -> Ints:
@@ -21,7 +21,9 @@ def find_communities(weights: Matrix, seed: int = 0) -> Ints:
         labels, strength = np.arange(size, dtype=np.uint32), level.sum(axis=1)
         scratch = np.zeros(size), np.empty(size + 1, np.uint32), np.ones(size, np.bool_)
         queue = rng.permutation(size).astype(np.uint32)
-        _move_nodes(*Lists.of(level), level.data, strength, strength.copy(), strength.sum(), *scratch, queue, labels)
+        _move_nodes(
+            *AdjacencyLists.of(level), level.data, strength, strength.copy(), strength.sum(), *scratch, queue, labels
+        )
         kept, merged = np.unique(labels, return_inverse=True)
         if len(kept) == size:
             break
@@ -56,8 +58,8 @@ def _move_nodes(
     strength: Floats,
     volumes: Floats,
     total: float,
-    ties: Floats,
-    met: Ints,
+    weight_to: Floats,
+    touched: Ints,
     queued: Ints,
     queue: Ints,
     labels: Ints,
@@ -65,28 +67,28 @@ def _move_nodes(
     """Move each node to the community that gains most by it. The queue is a ring, and starts full."""
     size = len(labels)
     head, tail, waiting = 0, 0, size
-    for _ in range(MOST_LOOKS * size):
+    for _ in range(MOST_VISITS * size):
         if not waiting:
             return
         v = queue[head]
         head, waiting, queued[v] = head + 1 if head + 1 < size else 0, waiting - 1, False
-        home, choices = labels[v], 0
+        current, choices = labels[v], 0
         for i in range(starts[v], starts[v + 1]):
             if nodes[i] != v:
                 label = labels[nodes[i]]
-                met[choices] = label
-                choices += ties[label] == 0
-                ties[label] += weights[i]
-        volumes[home] -= strength[v]
+                touched[choices] = label
+                choices += weight_to[label] == 0
+                weight_to[label] += weights[i]
+        volumes[current] -= strength[v]
         share = strength[v] / total
-        best, best_gain = home, ties[home] - share * volumes[home] + 1e-12 * strength[v]
+        best, best_gain = current, weight_to[current] - share * volumes[current] + 1e-12 * strength[v]
         for k in range(choices):
-            label = met[k]
-            gain, ties[label] = ties[label] - share * volumes[label], 0
+            label = touched[k]
+            gain, weight_to[label] = weight_to[label] - share * volumes[label], 0
             if gain > best_gain:
                 best, best_gain = label, gain
         volumes[best] += strength[v]
-        if best != home:
+        if best != current:
             labels[v] = best
             for i in range(starts[v], starts[v + 1]):
                 w = nodes[i]

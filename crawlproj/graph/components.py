@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crawlproj.graph.adjacency import Graph, Ints, Lists, by_size
+from crawlproj.graph.adjacency import AdjacencyLists, Graph, Ints, by_size
 from crawlproj.graph.bfs import UNREACHED, distances_from
 from crawlproj.graph.kernels import kernel
 
@@ -18,7 +18,7 @@ def strong_components(graph: Graph) -> Ints:
 
 @kernel
 def _tarjan(starts: Ints, nodes: Ints, marks: Ints, path: Ints, waiting: Ints) -> None:
-    """A mark is 0 before the visit, then the earliest open visit that the node reaches, then its component's."""
+    """Fill `marks`. A node's is 0 until it is visited, then its lowlink, and at last its component's number."""
     visits, component, waits = 0, len(marks) + 1, 0
     for root in range(len(marks)):
         if marks[root]:
@@ -54,7 +54,7 @@ def _tarjan(starts: Ints, nodes: Ints, marks: Ints, path: Ints, waiting: Ints) -
             depth -= 1
 
 
-def weak_components(lists: Lists) -> Ints:
+def weak_components(lists: AdjacencyLists) -> Ints:
     """Return, for each node, the lowest node that it is joined to when direction is ignored."""
     roots = np.arange(len(lists.starts) - 1, dtype=np.uint32)
     _unite(*lists, roots)

@@ -12,16 +12,16 @@ import numpy as np
 from scipy.special import stdtrit
 
 from crawlproj.graph.adjacency import Floats, Graph, Ints
-from crawlproj.graph.bfs import WIDTH, sweep
+from crawlproj.graph.bfs import SOURCES_AT_ONCE, distance_counts
 from crawlproj.graph.kernels import in_threads
 
-QUICK = 6e10  # sources times links: the work that is done without being asked for
+WORK_BUDGET = 6e10  # sources times links: the most work that is done unless `exact` is asked for
 LEAST_BATCHES = 16
 PRECISION = 0.01
 EFFECTIVE_SHARE = 0.9
 
-Interval = tuple[float, float]
-Progress = Callable[[float], None]
+type Interval = tuple[float, float]
+type Progress = Callable[[float], None]
 
 
 @dataclass(frozen=True)
@@ -59,18 +59,24 @@ def _effective_diameter(counts: Floats) -> float:
 
 
 def measure_distances(
-    graph: Graph, exact: bool = False, seed: int = 0, progress: Progress = lambda _: None, quick: float = QUICK
+    graph: Graph,
+    exact: bool = False,
+    seed: int = 0,
+    progress: Progress = lambda _: None,
+    work_budget: float = WORK_BUDGET,
 ) -> Distances:
     sources = np.flatnonzero(graph.forward.degrees())
-    if exact or len(sources) * graph.links <= quick or len(sources) <= 2 * LEAST_BATCHES * WIDTH:
+    if exact or len(sources) * graph.links <= work_budget or len(sources) <= 2 * LEAST_BATCHES * SOURCES_AT_ONCE:
         rows, eccentric = _search(graph, sources, progress, 1)  # neighbours in a batch share most of their steps
         return Distances(rows[0], len(sources), eccentric[1], {})
     sources = np.random.default_rng(seed).permutation(sources)
-    most = max(LEAST_BATCHES, int(min(quick / graph.links, len(sources) / 2)) // WIDTH)
+    most = max(LEAST_BATCHES, int(min(work_budget / graph.links, len(sources) / 2)) // SOURCES_AT_ONCE)
     rows, eccentric = np.zeros((0, 1)), (0, 0)
     while True:
         batches = min(most, max(LEAST_BATCHES, 2 * len(rows)))
-        more, farthest = _search(graph, sources[len(rows) * WIDTH : batches * WIDTH], progress, batches - len(rows))
+        more, farthest = _search(
+            graph, sources[len(rows) * SOURCES_AT_ONCE : batches * SOURCES_AT_ONCE], progress, batches - len(rows)
+        )
         width = max(rows.shape[1], more.shape[1])
         rows, eccentric = np.vstack([_widened(rows, width), _widened(more, width)]), max(eccentric, farthest)
         estimate = _estimate(rows, len(sources), eccentric[1])
@@ -84,9 +90,9 @@ def _widened(rows: Floats, width: int) -> Floats:
 
 def _search(graph: Graph, sources: Ints, progress: Progress, parts: int) -> tuple[Floats, tuple[int, int]]:
     """Return counts by distance with the batches dealt into `parts` rows, and the top (eccentricity, source)."""
-    batches = [sources[first : first + WIDTH] for first in range(0, len(sources), WIDTH)]
+    batches = [sources[first : first + SOURCES_AT_ONCE] for first in range(0, len(sources), SOURCES_AT_ONCE)]
     rows, eccentric = np.zeros((parts, 1)), (0, 0)
-    for number, (counts, eccentricities) in enumerate(in_threads(partial(sweep, graph.forward), batches)):
+    for number, (counts, eccentricities) in enumerate(in_threads(partial(distance_counts, graph.forward), batches)):
         if len(counts) > rows.shape[1]:
             rows = _widened(rows, len(counts))
         rows[number % parts, 1 : len(counts)] += counts[1:]
@@ -98,9 +104,9 @@ def _search(graph: Graph, sources: Ints, progress: Progress, parts: int) -> tupl
 
 def _estimate(rows: Floats, population: int, eccentric: int) -> Distances:
     """Scale the sample up. The intervals come from the jackknife, which leaves out one batch at a time."""
-    batches, sources, total = len(rows), len(rows) * WIDTH, rows.sum(axis=0)
+    batches, sources, total = len(rows), len(rows) * SOURCES_AT_ONCE, rows.sum(axis=0)
     counts = total * population / sources
-    others = (total - rows) * population / (sources - WIDTH)
+    others = (total - rows) * population / (sources - SOURCES_AT_ONCE)
     factor = stdtrit(batches - 1, 0.975) * np.sqrt((batches - 1) * (1 - sources / population))
     measures: dict[str, Callable[[Floats], float]] = {
         "pairs": np.sum,

@@ -1,20 +1,15 @@
 """Loops compiled to machine code, and the threads that run them."""
 
 import os
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 
 from crawlproj.runtime.processes import CORES
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 THREADS = min(8, CORES)
 
@@ -38,10 +33,4 @@ def _pool(process: int) -> ThreadPoolExecutor:
 
 def in_threads[Job, Result](work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
     """Yield each job's result in order. Few jobs run ahead, which bounds memory and lets Ctrl-C through."""
-    running: deque[Future[Result]] = deque()
-    for job in jobs:
-        running.append(_pool(os.getpid()).submit(work, job))
-        if len(running) > THREADS + 1:
-            yield running.popleft().result()
-    while running:
-        yield running.popleft().result()
+    yield from _pool(os.getpid()).map(work, jobs, buffersize=THREADS + 1)

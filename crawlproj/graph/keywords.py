@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from crawlproj.graph.adjacency import Ints, Matrix, places_within
+from crawlproj.graph.adjacency import Ints, Matrix, ranks_within
 from crawlproj.graph.kernels import in_threads
 
 PER_GROUP = 10
@@ -30,7 +30,10 @@ class Words:
 def find_words(
     size: int, texts: Iterable[tuple[Ints, pa.ChunkedArray]], stop_words: Callable[[list[str]], Collection[str]]
 ) -> Words:
-    """`texts` are arrays of pages, each with an array of their texts. `stop_words` picks those out of a list."""
+    """Return which words each page has.
+
+    `texts` are pairs of arrays: page numbers, and a text for each. `stop_words` picks the stop words out of a list.
+    """
     batches = [
         (pages[first : first + TEXTS_AT_ONCE], strings[first : first + TEXTS_AT_ONCE])
         for pages, strings in texts
@@ -79,7 +82,7 @@ def keywords(words: Words, groups: Ints) -> pa.Table:
     repeated = np.bincount(group[(inside > 1) & (scores > 0)], minlength=len(sizes)) > 0
     kept = np.flatnonzero((scores > 0) & ((inside > 1) | ~repeated[group]))
     kept = kept[np.argsort(word[kept], kind="stable")]
-    places = places_within(group[kept], -scores[kept])
+    places = ranks_within(group[kept], -scores[kept])
     kept, places = kept[places < PER_GROUP], places[places < PER_GROUP]
     columns = {"group": group[kept], "place": places + 1, "keyword": words.vocabulary.take(word[kept])}
     table = pa.table(columns | {"pages": inside[kept], "score": scores[kept]})

@@ -29,43 +29,49 @@ def _ratio(above: Floats | float, below: Floats | Ints) -> Floats:
 
 def pagerank(graph: Graph) -> Floats:
     even = np.ones(graph.size)
-    return _surf(graph, DAMPING * even, even, even)
+    return _random_surfer(graph, DAMPING * even, even, even)
 
 
 def focused_pagerank(graph: Graph, scores: Floats) -> Floats:
-    """The surfer chooses among a page's links in proportion to their targets' scores."""
+    """Return the PageRank of a surfer who chooses among a page's links in proportion to their targets' scores."""
     even = np.ones(graph.size)
-    return _surf(graph, DAMPING * even, scores / scores.max(), even)
+    return _random_surfer(graph, DAMPING * even, scores / scores.max(), even)
 
 
 def double_focused_pagerank(graph: Graph, scores: Floats) -> Floats:
-    """The surfer also tires sooner of a page with a low score, and jumps in proportion to the scores."""
+    """As `focused_pagerank`, but jumps are likelier from pages with low scores, and to pages with high ones."""
     scores = scores / scores.max()
-    return _surf(graph, DAMPING * scores, scores, scores)
+    return _random_surfer(graph, DAMPING * scores, scores, scores)
 
 
-def _surf(graph: Graph, follow: Floats, appeal: Floats, landing: Floats) -> Floats:
-    """Return where a surfer stays who leaves q by a link with probability `follow[q]`, by Gauss-Seidel sweeps."""
+def _random_surfer(graph: Graph, follow: Floats, target_weights: Floats, jump_targets: Floats) -> Floats:
+    """Return the stationary distribution of a random surfer, by Gauss-Seidel iteration.
+
+    The surfer leaves q by a link with probability `follow[q]`, chosen in proportion to `target_weights`, and otherwise
+    jumps to a node chosen in proportion to `jump_targets`.
+    """
     if not graph.size:
         return np.empty(0)
-    choice = graph.forward.sums(appeal)
-    share, jumps, landing = _ratio(follow, choice), 1 - follow * (choice > 0), landing / landing.sum()
-    ranks: Floats = landing.copy()
+    choice = graph.forward.sums(target_weights)
+    share, jumps, jump_targets = _ratio(follow, choice), 1 - follow * (choice > 0), jump_targets / jump_targets.sum()
+    ranks: Floats = jump_targets.copy()
     given = ranks * share
     jumping, moved = float((ranks * jumps).sum()), 1.0
     while moved > TOLERANCE:
-        jumping, moved = _sweep(*graph.backward, share, appeal, jumps, landing, jumping, ranks, given)
+        jumping, moved = _gauss_seidel(
+            *graph.backward, share, target_weights, jumps, jump_targets, jumping, ranks, given
+        )
     return ranks / float(ranks.sum())
 
 
 @kernel
-def _sweep(
+def _gauss_seidel(
     starts: Ints,
     sources: Ints,
     share: Floats,
-    appeal: Floats,
+    target_weights: Floats,
     jumps: Floats,
-    landing: Floats,
+    jump_targets: Floats,
     jumping: float,
     ranks: Floats,
     given: Floats,
@@ -75,7 +81,7 @@ def _sweep(
         received = 0.0
         for i in range(starts[v], starts[v + 1]):
             received += given[sources[i]]
-        rank = jumping * landing[v] + appeal[v] * received
+        rank = jumping * jump_targets[v] + target_weights[v] * received
         moved += abs(rank - ranks[v])
         next_jumping += rank * jumps[v]
         total += rank
@@ -84,7 +90,7 @@ def _sweep(
 
 
 def pagerank_hits(graph: Graph) -> HubsAndAuthorities:
-    """One surfer follows links from hubs, and another follows them backward from authorities."""
+    """Return the ranks of two surfers: one follows links from hubs, the other backward from authorities."""
     hub = authority = np.full(graph.size, 1 / max(1, graph.size))
     forward, backward = _ratio(DAMPING, graph.forward.degrees()), _ratio(DAMPING, graph.backward.degrees())
     while graph.size:
@@ -130,7 +136,8 @@ def hits(graph: Graph) -> HubsAndAuthorities:
 
 
 def _lanczos(graph: Graph, start: Floats) -> tuple[Floats, bool]:
-    """Products use einsum: BLAS's threads would spin on the cores that the sums need."""
+    """Return an estimate of the leading eigenvector of AᵀA, and whether it has converged."""
+    # Products use einsum, since BLAS's threads would spin on the cores that the sums need.
     basis, projection = np.empty((KRYLOV_VECTORS, graph.size)), np.zeros((KRYLOV_VECTORS, KRYLOV_VECTORS))
     vector, length = start, np.sqrt(np.einsum("i,i", start, start))
     for step in range(KRYLOV_VECTORS):

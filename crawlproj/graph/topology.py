@@ -14,7 +14,7 @@ from crawlproj.graph.distances import Distances, Progress, measure_distances
 from crawlproj.graph.powerlaw import fit_power_law
 from crawlproj.graph.triangles import Triangles, count_triangles
 
-Stage = Callable[[str], Progress]  # announces a stage of the work, and returns where to report the share done
+type Stage = Callable[[str], Progress]  # announces a stage of the work, and returns where to report the share done
 
 
 @dataclass(frozen=True)
@@ -53,11 +53,11 @@ def measure_topology(
 
 
 def _cycle_measures(graph: Graph, strong: Ints, triangles: Triangles, exact: bool) -> dict[str, Any]:
-    answered, sizes = 2 * graph.links - int(triangles.neighbours.sum()), np.bincount(strong)
-    known = 2 if answered else 3 if triangles.directed else None
+    reciprocated, sizes = 2 * graph.links - int(triangles.neighbours.sum()), np.bincount(strong)
+    known = 2 if reciprocated else 3 if triangles.directed else None
     cycles = shortest_cycles(graph, strong, known, np.inf if exact else BUDGET)
     return {
-        "reciprocity": answered / max(1, graph.links),
+        "reciprocity": reciprocated / max(1, graph.links),
         "directed_triangles": triangles.directed,
         "nodes_on_cycles": int(sizes[sizes > 1].sum()),
         "shortest_cycles": cycles.examples,

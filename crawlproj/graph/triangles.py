@@ -1,7 +1,7 @@
 """Mutual links, triangles and clustering.
 
 Each pair of neighbours is listed once, at the end with fewer links, so that no list is longer than about √(2·links).
-A triangle is then met exactly once, and two bits on each entry tell whether it can be walked round.
+A triangle is then met exactly once, and two bits on each entry tell whether it is a directed cycle.
 """
 
 from dataclasses import dataclass
@@ -40,7 +40,7 @@ class Triangles:
 
 
 def mutual_links(graph: Graph) -> Ints:
-    """Return how many of each node's links are answered by a link back."""
+    """Return how many of each node's links are reciprocated."""
     mutual = np.empty(graph.size, np.int32)
     _count_mutual(*graph.forward, *graph.backward, np.full(graph.size, -1, np.int32), mutual)
     return mutual
@@ -59,15 +59,19 @@ def _count_mutual(starts: Ints, targets: Ints, back_starts: Ints, sources: Ints,
 
 def count_triangles(graph: Graph) -> Triangles:
     neighbours = graph.forward.degrees() + graph.backward.degrees() - mutual_links(graph)
-    seniority = (neighbours.astype(np.int64) << 32) + np.arange(graph.size)
+    degree_order = (neighbours.astype(np.int64) << 32) + np.arange(graph.size)
     room = int(neighbours.sum()) // 2 + 1
-    starts, seniors, ways = np.zeros(graph.size + 1, np.uint32), np.empty(room, np.uint32), np.empty(room, np.uint8)
-    _orient(*graph.forward, *graph.backward, seniority, np.zeros(graph.size, np.uint8), starts, seniors, ways)
+    starts, higher, directions = (
+        np.zeros(graph.size + 1, np.uint32),
+        np.empty(room, np.uint32),
+        np.empty(room, np.uint8),
+    )
+    _orient(*graph.forward, *graph.backward, degree_order, np.zeros(graph.size, np.uint8), starts, higher, directions)
 
     def count(thread: int) -> tuple[Ints, int]:
         through = np.zeros(graph.size, np.int64)
         marks, found = np.zeros(graph.size, np.uint8), np.empty(int(np.diff(starts).max(initial=0)) + 1, np.uint32)
-        return through, _count(starts, seniors, ways, marks, found, through, thread * STRIPE, THREADS * STRIPE)
+        return through, _count(starts, higher, directions, marks, found, through, thread * STRIPE, THREADS * STRIPE)
 
     through, directed = zip(*in_threads(count, range(THREADS)), strict=True)
     return Triangles(neighbours, sum(through[1:], through[0]), sum(directed))
@@ -79,53 +83,53 @@ def _orient(
     targets: Ints,
     in_starts: Ints,
     sources: Ints,
-    seniority: Ints,
+    degree_order: Ints,
     marks: Ints,
     starts: Ints,
-    seniors: Ints,
-    ways: Ints,
+    higher: Ints,
+    directions: Ints,
 ) -> None:
     end = 0
     for v in range(len(marks)):
         for i in range(out_starts[v], out_starts[v + 1]):
             w = targets[i]
-            marks[w], seniors[end] = OUT, w
-            end += seniority[w] > seniority[v]
+            marks[w], higher[end] = OUT, w
+            end += degree_order[w] > degree_order[v]
         for i in range(in_starts[v], in_starts[v + 1]):
             w = sources[i]
-            senior = seniority[w] > seniority[v]
-            seniors[end] = w
-            end += senior & (marks[w] == 0)
-            marks[w] |= IN * senior
+            is_higher = degree_order[w] > degree_order[v]
+            higher[end] = w
+            end += is_higher & (marks[w] == 0)
+            marks[w] |= IN * is_higher
         starts[v + 1] = end
         for i in range(starts[v], starts[v + 1]):
-            ways[i] = marks[seniors[i]]
-            marks[seniors[i]] = 0
+            directions[i] = marks[higher[i]]
+            marks[higher[i]] = 0
         for i in range(out_starts[v], out_starts[v + 1]):
             marks[targets[i]] = 0
 
 
 @kernel
 def _count(
-    starts: Ints, seniors: Ints, ways: Ints, marks: Ints, found: Ints, through: Ints, first: int, step: int
+    starts: Ints, higher: Ints, directions: Ints, marks: Ints, found: Ints, through: Ints, first: int, step: int
 ) -> int:
     size, cycles = len(marks), 0
     for stripe in range(first, size, step):
         for u in range(stripe, stripe + STRIPE if stripe + STRIPE < size else size):
             for i in range(starts[u], starts[u + 1]):
-                marks[seniors[i]] = (ways[i] & OUT) << 1 | ways[i] >> 1  # as seen from the far end
+                marks[higher[i]] = (directions[i] & OUT) << 1 | directions[i] >> 1  # as seen from the far end
             for i in range(starts[u], starts[u + 1]):
-                v, closed = seniors[i], 0
+                v, closed = higher[i], 0
                 for j in range(starts[v], starts[v + 1]):
                     found[closed] = j
-                    closed += marks[seniors[j]] != 0
+                    closed += marks[higher[j]] != 0
                 for k in range(closed):
-                    w = seniors[found[k]]
+                    w = higher[found[k]]
                     through[w] += 1
-                    rounds = ways[i] & ways[found[k]] & marks[w]
-                    cycles += int(np.int64(rounds & 1) + np.int64(rounds >> 1))
+                    orientations = directions[i] & directions[found[k]] & marks[w]
+                    cycles += int(np.int64(orientations & 1) + np.int64(orientations >> 1))
                 through[u] += closed
                 through[v] += closed
             for i in range(starts[u], starts[u + 1]):
-                marks[seniors[i]] = 0
+                marks[higher[i]] = 0
     return cycles

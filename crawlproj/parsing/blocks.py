@@ -1,4 +1,4 @@
-"""A document as a reader meets it: blocks of text, and the elements that hold them. One walk, in linear time."""
+"""A document's visible text in blocks, and the elements that hold them. One walk, in linear time."""
 
 import re
 from dataclasses import dataclass, field
@@ -20,8 +20,8 @@ _UNREAD = frozenset(
 _CONTAINERS = frozenset("article blockquote center div form main section table td".split())
 _ROLES = {"navigation": "nav", "banner": "header", "contentinfo": "footer", "complementary": "aside", "main": "main"}
 _ROLES |= dict.fromkeys(("alertdialog", "dialog", "menu", "menubar", "search", "toolbar"), "nav")
-_FURNITURE_TAGS = frozenset({"aside", "footer", "header", "nav"})
-_FURNITURE_WORDS = frozenset(
+_BOILERPLATE_TAGS = frozenset({"aside", "footer", "header", "nav"})
+_BOILERPLATE_WORDS = frozenset(
     "ad ads advert advertisement breadcrumb breadcrumbs colophon comment comments consent cookie cookies copyright "
     "credits disclaimer footer gdpr legal masthead menu menubar modal nav navbar navigation newsletter pager "
     "pagination popup promo related share sharing sidebar signup social sponsored subscribe toc toolbar".split()
@@ -31,13 +31,13 @@ _PLACE_WORDS = frozenset(
     "area articles banner bar block bottom box buttons col column container global inner left links list main message "
     "notice outer page panel posts primary right secondary section side site text top widget wrap wrapper".split()
 )
-_CONTENT = "h1, article, #content, #main, .entry-content"  # what is around these may only be named like furniture
+_CONTENT = "h1, article, #content, #main, .entry-content"  # what is around these may only be named like boilerplate
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
 _HIDDEN_CLASSES = frozenset({"headerlink", "screen-reader-text", "sr-only", "visually-hidden", "visuallyhidden"})
 
 
-class Furniture(IntEnum):
+class Boilerplate(IntEnum):
     """Whether an element is marked as a menu, a sidebar, a footer or the like."""
 
     NO = 0
@@ -57,7 +57,7 @@ class Region(NamedTuple):
     start: int
     end: int
     tag: str
-    furniture: Furniture
+    boilerplate: Boilerplate
 
 
 @dataclass
@@ -67,15 +67,17 @@ class Layout:
     pictures: list[str] = field(default_factory=list)  # their alt texts
 
 
-def read_layout(body: LexborNode, trusting: bool = True) -> Layout:
-    """Return the text. Furniture is passed over, but for menus and hidden text if not `trusting` the markup."""
+def read_layout(body: LexborNode, trust_markup: bool = True) -> Layout:
+    """Return the text without boilerplate. Without `trust_markup`, headers, menus and hidden text are read too."""
     layout = Layout()
     blocks = layout.blocks
-    around_main = _ancestors(body.css_first("main, [role=main]") or (None if trusting else body.css_first(_CONTENT)))
+    around_main = _ancestors(
+        body.css_first("main, [role=main]") or (None if trust_markup else body.css_first(_CONTENT))
+    )
     pieces: list[str] = []
     linked = anchors = 0
-    block_tag, no, yes = "body", Furniture.NO, Furniture.YES
-    stack: list[tuple[LexborNode, str, int, Furniture, str]] = []
+    block_tag, no, yes = "body", Boilerplate.NO, Boilerplate.YES
+    stack: list[tuple[LexborNode, str, int, Boilerplate, str]] = []
 
     def end_block() -> None:
         nonlocal linked
@@ -87,15 +89,15 @@ def read_layout(body: LexborNode, trusting: bool = True) -> Layout:
     node = body.first_child
     while node is not None or stack:
         if node is None:
-            node, tag, start, furniture, outer_tag = stack.pop()
+            node, tag, start, boilerplate, outer_tag = stack.pop()
             if tag == "a":
                 anchors -= 1
             elif start >= 0:
                 if pieces:
                     end_block()
                 block_tag = outer_tag
-                if (furniture or tag in _CONTAINERS) and start < len(blocks):
-                    layout.regions.append(Region(start, len(blocks), tag, furniture))
+                if (boilerplate or tag in _CONTAINERS) and start < len(blocks):
+                    layout.regions.append(Region(start, len(blocks), tag, boilerplate))
         elif (tag := node.tag or "") == "-text":
             text = node.text_content or ""
             if pieces and text[:1].isupper() and (pieces[-1][-1].islower() or pieces[-1][-1] in ".!?"):
@@ -109,22 +111,22 @@ def read_layout(body: LexborNode, trusting: bool = True) -> Layout:
                 pieces.append(line)
                 end_block()
         elif tag not in _UNREAD:
-            attributes, child, furniture = node.attributes, node.first_child, no
+            attributes, child, boilerplate = node.attributes, node.first_child, no
             if "role" in attributes:
                 tag = _ROLES.get(attributes["role"] or "", tag)
-            if attributes or tag in _FURNITURE_TAGS:
-                furniture = _furniture(tag, attributes, trusting)
-                furniture = no if furniture and node.mem_id in around_main else furniture
-            if tag == "img" and not furniture and (alt := attributes.get("alt")):
+            if attributes or tag in _BOILERPLATE_TAGS:
+                boilerplate = _boilerplate(tag, attributes, trust_markup)
+                boilerplate = no if boilerplate and node.mem_id in around_main else boilerplate
+            if tag == "img" and not boilerplate and (alt := attributes.get("alt")):
                 layout.pictures.append(" ".join(alt.split()))
             inline = tag in INLINE
             # A picture in the middle of a sentence, as in a rebus, does not end it; one between captions does.
             if pieces and not inline and (tag != "img" or _opens_phrase(node.next)):
                 end_block()
-            if child is not None and furniture is not yes:
+            if child is not None and boilerplate is not yes:
                 if tag == "a" and "href" not in attributes:
                     tag = "span"
-                stack.append((node, tag, -1 if inline else len(blocks), furniture, block_tag))
+                stack.append((node, tag, -1 if inline else len(blocks), boilerplate, block_tag))
                 anchors += tag == "a"
                 block_tag = block_tag if inline else tag
                 node = child
@@ -146,12 +148,14 @@ def _opens_phrase(node: LexborNode | None) -> bool:
     return node is None or node.tag != "-text" or (node.text_content or "").lstrip()[:1].isupper()
 
 
-def _furniture(tag: str, attributes: dict[str, str | None], trusting: bool) -> Furniture:
-    if tag in _FURNITURE_TAGS:
+def _boilerplate(tag: str, attributes: dict[str, str | None], trust_markup: bool) -> Boilerplate:
+    if tag in _BOILERPLATE_TAGS:
         # A header or a menu whose end tag was forgotten holds the rest of the page.
-        return Furniture.YES if trusting or tag in ("aside", "footer") else Furniture.PERHAPS
-    if trusting and ("hidden" in attributes or ((style := attributes.get("style")) and _HIDDEN_STYLE.search(style))):
-        return Furniture.YES
+        return Boilerplate.YES if trust_markup or tag in ("aside", "footer") else Boilerplate.PERHAPS
+    if trust_markup and (
+        "hidden" in attributes or ((style := attributes.get("style")) and _HIDDEN_STYLE.search(style))
+    ):
+        return Boilerplate.YES
     named = _named((attributes.get("class") or "")[:300])
     if (name := attributes.get("id")) and tag not in ("section", "h1", "h2", "h3", "h4"):  # theirs repeat a heading
         named = max(named, _named(name[:100]))
@@ -159,15 +163,15 @@ def _furniture(tag: str, attributes: dict[str, str | None], trusting: bool) -> F
 
 
 @lru_cache(4096)
-def _named(names: str) -> Furniture:
+def _named(names: str) -> Boilerplate:
     """Judge an element by its classes or its id."""
-    found = Furniture.NO
+    found = Boilerplate.NO
     for name in names.split():
         words = {word.lower() for word in _NAME_WORD.findall(name)}
         if name in _HIDDEN_CLASSES:
-            return Furniture.YES
-        if words & _FURNITURE_WORDS:
-            if words - _FURNITURE_WORDS <= _PLACE_WORDS and not words <= _ALSO_TOPICS:
-                return Furniture.YES
-            found = Furniture.PERHAPS
+            return Boilerplate.YES
+        if words & _BOILERPLATE_WORDS:
+            if words - _BOILERPLATE_WORDS <= _PLACE_WORDS and not words <= _ALSO_TOPICS:
+                return Boilerplate.YES
+            found = Boilerplate.PERHAPS
     return found

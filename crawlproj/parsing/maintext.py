@@ -1,6 +1,6 @@
 """A page's main text: what is left without menus, sidebars, footers, comments and small print.
 
-Markup that names such furniture is believed, unless that would leave nothing to read. Where nothing is named, the
+Markup that names such boilerplate is believed, unless that would leave nothing to read. Where nothing is named, the
 main text is in the element that has the most prose for the fewest links. All of it takes linear time.
 """
 
@@ -8,7 +8,7 @@ import re
 from itertools import accumulate, compress
 from typing import NamedTuple
 
-from crawlproj.parsing.blocks import Block, Furniture, Layout, read_layout
+from crawlproj.parsing.blocks import Block, Boilerplate, Layout, read_layout
 from crawlproj.parsing.html import Document
 
 LITTLE = 100  # characters of prose, below which a page is looked at again
@@ -29,7 +29,7 @@ _SENTENCE_ENDS = tuple(".!?\"'”’。！？।؟")
 class _Choice(NamedTuple):
     running: list[Block]
     prose: int  # characters of it
-    everything: list[Block]  # outside furniture
+    everything: list[Block]  # outside boilerplate
 
 
 def main_text(document: Document) -> str:
@@ -44,7 +44,7 @@ def running_text(document: Document) -> str:
 
 
 def picture_text(document: Document) -> str:
-    """Return the distinct alt texts of the pictures outside furniture, one a line."""
+    """Return the distinct alt texts of the pictures outside boilerplate, one a line."""
     described = read_layout(document.tree.body).pictures if document.tree.body else []
     return "\n".join(dict.fromkeys(text for text in described if text and not _FILE_NAME.search(text)))
 
@@ -60,14 +60,14 @@ def _select(document: Document) -> _Choice:
     first = _choose(read_layout(body))
     if first.prose >= LITTLE or len(document.text) < 2 * LITTLE:
         return first
-    second = _choose(read_layout(body, trusting=False))
+    second = _choose(read_layout(body, trust_markup=False))
     return second if second.prose >= 2 * LITTLE else first
 
 
 def _choose(layout: Layout) -> _Choice:
     blocks = layout.blocks
     prose = [_prose(block) for block in blocks]
-    wanted = _outside_furniture(layout, prose)
+    wanted = _outside_boilerplate(layout, prose)
     prose = [weight * keep for weight, keep in zip(prose, wanted, strict=True)]
     links = [block.linked * keep if _is_links(block) else 0 for block, keep in zip(blocks, wanted, strict=True)]
     start, end = _main_range(layout, prose, links)
@@ -79,12 +79,12 @@ def _choose(layout: Layout) -> _Choice:
     return _Choice(running, sum(prose[start:end]), list(compress(blocks, wanted)))
 
 
-def _outside_furniture(layout: Layout, prose: list[int]) -> list[bool]:
-    """What may be furniture is taken for such, unless it holds most of the prose."""
+def _outside_boilerplate(layout: Layout, prose: list[int]) -> list[bool]:
+    """Say of each block whether it is kept. An element that may be boilerplate is dropped, unless it has most prose."""
     before = [0, *accumulate(prose)]
     changes = [0] * len(before)
-    for start, end, _, furniture in layout.regions:
-        if furniture == Furniture.PERHAPS and 2 * (before[end] - before[start]) <= before[-1]:
+    for start, end, _, boilerplate in layout.regions:
+        if boilerplate == Boilerplate.PERHAPS and 2 * (before[end] - before[start]) <= before[-1]:
             changes[start] += 1
             changes[end] -= 1
     small = _small_print(layout.blocks)
@@ -106,7 +106,7 @@ def _main_range(layout: Layout, prose: list[int], links: list[int]) -> tuple[int
 
 
 def _prose(block: Block) -> int:
-    """How many characters of a block speak for its being main text. Those of a mere label do not."""
+    """Return how many of a block's characters are prose: none for a label or a list of links."""
     text = block.text
     if _is_links(block) or (len(text) < 25 and not text.endswith(_SENTENCE_ENDS) and text.count(" ") < 2):
         return 0

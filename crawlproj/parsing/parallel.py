@@ -7,6 +7,8 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from threading import Thread
 
+import uvloop
+
 from crawlproj.parsing.limits import ParseError
 from crawlproj.parsing.processes import ProcessPool
 from crawlproj.runtime.processes import CORES
@@ -37,7 +39,7 @@ def _in_thread[T, R](
     pool: ProcessPool[T, R], at_once: int
 ) -> Iterator[Callable[[list[T]], Future[list[R | ParseError]]]]:
     """Run the pool in a thread, and give a function that submits a job. Jobs beyond `at_once` wait their turn."""
-    loop, done, room = asyncio.new_event_loop(), asyncio.Event(), asyncio.Semaphore(at_once)
+    loop, done, room = uvloop.new_event_loop(), asyncio.Event(), asyncio.Semaphore(at_once)
 
     async def apply(batch: list[T]) -> list[R | ParseError]:
         async with room:

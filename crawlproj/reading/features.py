@@ -1,4 +1,4 @@
-"""The plain measures of a passage on which its grade rests. None grows with the passage's length."""
+"""The features of a passage from which its grade is predicted. None grows with the passage's length."""
 
 import math
 from itertools import chain, count
@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from crawlproj.reading.passage import Passage
 
-MEMORY = 100  # words for which a reader remembers one that was new
+REPETITION_WINDOW = 100  # a word counts as new unless it is among so many before it
 LONGEST_SENTENCE = 80  # words; beyond that, punctuation is missing
 _MARKS = {"comma": ",", "semicolon": ";", "bracket": "(", "dash": "—", "question": "?"}
 
 
 def features(passage: Passage) -> dict[str, float]:
-    """Return each measure by its name. Most are shares of the words; `new_` ones leave out a word's repetitions."""
+    """Return each feature by its name. Most are shares of the words; `new_` ones leave out a word's repetitions."""
     sentences = dict.fromkeys(passage.sentences)  # saying a thing twice makes it no easier
     words = list(chain.from_iterable(sentences))
     size = len(words)
@@ -22,7 +22,7 @@ def features(passage: Passage) -> dict[str, float]:
     sequence = np.fromiter(map(numbers.__getitem__, words), np.int32, size)
 
     def shares(chosen: NDArray[np.int32]) -> dict[str, float]:
-        totals = passage.traits.totals(np.bincount(chosen, minlength=len(numbers)))
+        totals = passage.word_features.totals(np.bincount(chosen, minlength=len(numbers)))
         return {name: total / size for name, total in totals.items() if name not in ("foreign", "syllables")}
 
     found, new = shares(sequence), shares(sequence[_is_new(sequence)])
@@ -41,8 +41,8 @@ def features(passage: Passage) -> dict[str, float]:
 
 
 def _is_new(sequence: NDArray[np.int32]) -> NDArray[np.bool_]:
-    """Say of each word whether it is absent from the MEMORY words before it."""
+    """Say of each word whether it is absent from the REPETITION_WINDOW words before it."""
     order = np.argsort(sequence, kind="stable")
     new = np.ones(len(sequence), bool)
-    new[order[1:]] = (np.diff(sequence[order]) != 0) | (np.diff(order) > MEMORY)
+    new[order[1:]] = (np.diff(sequence[order]) != 0) | (np.diff(order) > REPETITION_WINDOW)
     return new

@@ -74,7 +74,7 @@ def apply_formulas(passage: Passage, harris_jacobson_words: Container[str] | Non
     if harris_jacobson_words:
         distinct: float = sum(not is_familiar(w, harris_jacobson_words) for w in passage.counts.keys() - passage.names)
     else:
-        distinct = passage.traits.totals(np.ones(len(passage.counts), int))["unfamiliar"]
+        distinct = passage.word_features.totals(np.ones(len(passage.counts), int))["unfamiliar"]
     return Scores(
         dale_chall(100 * passage.totals["unfamiliar"] / size, length),
         harris_jacobson(100 * distinct / size, length) + (0 if harris_jacobson_words else SUBSTITUTE_OFFSET),

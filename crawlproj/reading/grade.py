@@ -1,6 +1,6 @@
 """Our own estimate of the school grade: a weighted sum of features, put on the scale of texts whose grade is known.
 
-benchmarks/fit_grade.py writes grade.json, which also credits the texts that it was fitted on.
+tools/fit_grade.py writes grade.json, which also credits the texts that it was fitted on.
 """
 
 import json

@@ -19,7 +19,7 @@ LEAST_WORDS = 20  # in sentences and captions
 LEAST_SHARE = 0.2  # of a page's words: one easy sentence says nothing of the long table beside it
 
 # These read the parser's own serialisation, in which "<" only ever opens a tag, and values are in double quotes.
-_SPOKEN_VALUE = re.compile(r' (?:alt|title|content|aria-label|placeholder|label|value)="([^"]+)"')
+_TEXT_ATTRIBUTE = re.compile(r' (?:alt|title|content|aria-label|placeholder|label|value)="([^"]+)"')
 _JOINING_TAG = re.compile(rf"</?(?:{'|'.join(sorted(INLINE - {'a'}))})(?: [^<>]*)?>")
 _ANCHOR_TAG = re.compile(r"</?a(?: [^<>]*)?>")
 _TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
@@ -74,7 +74,7 @@ class ReadingJudge:
 def all_words(document: Document) -> str:
     """Return whatever a page says, seen or not: its text, title, comments, descriptions and tooltips."""
     markup = document.tree.html or ""
-    values = _SPOKEN_VALUE.findall(markup)
+    values = _TEXT_ATTRIBUTE.findall(markup)
     # Line breaks in the markup are only spaces. A change of style within a word does not split it.
     markup = markup.replace("\n", " ").replace("</span><span", " <span")
     text = _TAG.sub("\n", _ANCHOR_TAG.sub(" ", _JOINING_TAG.sub("", markup)))

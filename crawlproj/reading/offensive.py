@@ -39,15 +39,15 @@ class OffensiveWords:
 
     def __init__(self, added: Iterable[str] = (), allowed: Iterable[str] = ()) -> None:
         rules = tomllib.loads(files("crawlproj.reading").joinpath("offensive.toml").read_text(encoding="utf-8"))
-        senses = [_TwoMeanings(rules, **entry) for entry in rules["two_meanings"]]
+        senses = [_AmbiguousWords(rules, **entry) for entry in rules["two_meanings"]]
         self._senses = {word: sense for sense in senses for word in sense.words}
         listed = {term for term in (*profanity_list(), *rules["added"]) if term.isalnum()}
-        self._not_plainly = {*rules["harmless"].split(), *self._senses}
-        self._words = listed - self._not_plainly
+        self._harmless_alone = {*rules["harmless"].split(), *self._senses}
+        self._words = listed - self._harmless_alone
         self._roots, self._disguised = re.compile(rules["roots"]), rules["disguised"].split()
         self._phrases = _Terms([*(term for term in rules["added"] if " " in term), *map(_fold, added)])
         self._allowed = _Terms(map(_fold, allowed))
-        self._cleared: set[str] = set()
+        self._known_harmless: set[str] = set()
 
     def find(self, text: str) -> str | None:
         """Return an offensive word or phrase of the text, if there is one. A line break ends a phrase."""
@@ -57,12 +57,12 @@ class OffensiveWords:
             for pattern in allowed:
                 text = pattern.sub("_", text)
             words = _words_of(text)
-        unseen = words - self._cleared
+        unseen = words - self._known_harmless
         if plain := list(filter(self._is_offensive, unseen)):
             return min(plain)
-        if len(self._cleared) > 2 * CACHED_WORDS:
-            self._cleared.clear()
-        self._cleared.update(word for word in unseen if len(word) <= LONGEST_WORD)
+        if len(self._known_harmless) > 2 * CACHED_WORDS:
+            self._known_harmless.clear()
+        self._known_harmless.update(word for word in unseen if len(word) <= LONGEST_WORD)
         patterns = self._phrases.patterns(words)
         senses = dict.fromkeys(self._senses[word] for word in sorted(self._senses.keys() & words))
         text = _fold(text) + "\n" if patterns or senses else ""
@@ -70,7 +70,7 @@ class OffensiveWords:
         return next(phrases, None) or next(filter(None, (sense.find(text) for sense in senses)), None)
 
     def _is_offensive(self, word: str) -> bool:
-        if word in self._not_plainly or len(word) > LONGEST_WORD:
+        if word in self._harmless_alone or len(word) > LONGEST_WORD:
             return False
         if word in self._words or self._roots.search(word):
             return True
@@ -90,14 +90,14 @@ class OffensiveWords:
         return any(all(seen in (letter, "*") for seen, letter in zip(plain, word, strict=True)) for word in alike)
 
 
-class _TwoMeanings:
-    """Some words that are offensive in one meaning."""
+class _AmbiguousWords:
+    """Words that are offensive in one meaning: near a `rude` pattern or slang, or with no `excuse` pattern in reach."""
 
     def __init__(self, rules: dict[str, Any], words: str, rude: str = "", excuse: str = "", reach: int = 400) -> None:
         self.words, self._slang, self._reach = words.split(), _whole(rules["slang"]), reach
-        self._word = re.compile(f"(?:{'|'.join(map(_opening, self.words))}){_WORD_END}")
+        self._word = re.compile(f"(?:{'|'.join(map(_word_start, self.words))}){_WORD_END}")
         excuse = excuse.replace("{garden}", rules["garden"])
-        self._rude, self._excuse = (_whole(pattern) if pattern else None for pattern in (rude, excuse))
+        self._rude, self._innocent = (_whole(pattern) if pattern else None for pattern in (rude, excuse))
 
     def find(self, text: str) -> str | None:
         uses = list(self._word.finditer(text))
@@ -108,34 +108,34 @@ class _TwoMeanings:
                 if (found := self._word.search(line)) and self._slang.search(line):
                     return found[0]
         # Once a page has shown which meaning it has in mind, it need not do so each time.
-        if self._excuse and uses:
-            excused = any(self._excuse.search(text, *around) for around in _surroundings(uses, self._reach))
+        if self._innocent and uses:
+            excused = any(self._innocent.search(text, *around) for around in _surroundings(uses, self._reach))
             return None if excused else uses[0][0]
         return None
 
 
 class _Terms:
-    """Words and phrases, filed under their last word so that a long list costs a page no more than a short one."""
+    """Words and phrases, indexed by their last word so that a long list costs a page no more than a short one."""
 
     def __init__(self, terms: Iterable[str]) -> None:
-        self._filed: dict[str, list[tuple[list[str], str]]] = defaultdict(list)
-        unfiled = []
+        self._by_last_word: dict[str, list[tuple[list[str], str]]] = defaultdict(list)
+        unspaced = []
         for term in terms:
             words = _LETTERS.findall(term)
             if not words or _UNSPACED_SCRIPT.search(term):
-                unfiled.append(re.escape(term))
+                unspaced.append(re.escape(term))
                 continue
             gap = r"[ ._*-]{1,2}" if len(max(words, key=len)) == 1 else r"[ \t-]{1,3}"  # spelt out, or a phrase
             first, *others = term.replace("-", " ").split()
-            pattern = gap.join([_opening(first), *map(re.escape, others)]) + "(?:e?s)?" + _WORD_END
+            pattern = gap.join([_word_start(first), *map(re.escape, others)]) + "(?:e?s)?" + _WORD_END
             for ending in ("", "s", "es"):
-                self._filed[words[-1] + ending].append((words[:-1], pattern))
-        self._always = [re.compile("|".join(unfiled))] if unfiled else []
+                self._by_last_word[words[-1] + ending].append((words[:-1], pattern))
+        self._always = [re.compile("|".join(unspaced))] if unspaced else []
 
     def patterns(self, words: set[str]) -> list[re.Pattern[str]]:
         """Return the patterns that could match a text with these words."""
-        filed = (entry for last in sorted(self._filed.keys() & words) for entry in self._filed[last])
-        return [*self._always, *(re.compile(pattern) for others, pattern in filed if words.issuperset(others))]
+        candidates = (entry for last in sorted(self._by_last_word.keys() & words) for entry in self._by_last_word[last])
+        return [*self._always, *(re.compile(pattern) for others, pattern in candidates if words.issuperset(others))]
 
 
 def _fold(text: str) -> str:
@@ -160,7 +160,7 @@ def _whole(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![^\W_])(?:{pattern}){_WORD_END}")
 
 
-def _opening(word: str) -> str:
+def _word_start(word: str) -> str:
     """Match where a word starts with these letters. A pattern that opens with plain letters is sought far faster."""
     return rf"{re.escape(word)}(?<![^\W_]{re.escape(word)})"
 

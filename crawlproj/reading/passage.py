@@ -14,7 +14,7 @@ from itertools import chain, filterfalse
 
 import numpy as np
 
-from crawlproj.reading.word_features import Traits
+from crawlproj.reading.word_features import WordFeatures
 from crawlproj.reading.words import is_numeral, zipf
 
 SAMPLE = 3_000  # characters; a longer text is judged on evenly spaced pieces that add up to this
@@ -28,11 +28,11 @@ _PLAIN = {"’": "'", "‘": "'", "“": '"', "”": '"', "\xad": "", "\u200b": 
 _TITLES = "Mr|Mrs|Ms|Dr|St|Mt|Jr|Sr|Prof|Rev|Gen|Col|Capt|Lt|Sgt|Gov|Messrs|vs|Fig|fig|approx|Vol|vol|pp|cf"
 _ABBREVIATION = re.compile(rf"(?:\b(?:{_TITLES}|[B-HJ-Z])|\b[A-Za-z]\.[A-Za-z])$")
 _STOP = re.compile(r"""[.!?](?<![.!?]{2})[.!?]*+["')\]]*+(?: ++|$)""")
-_CRAMPED_STOP = re.compile(r"\.(?<=[a-z]{2}\.)(?=[A-Z][a-z ])")
+_STOP_WITHOUT_SPACE = re.compile(r"\.(?<=[a-z]{2}\.)(?=[A-Z][a-z ])")
 _SEPARATOR = re.compile(r"[|•·»›▪●→]")
 _OPENERS = "A|An|The|This|These|Here|He|She|It|We|They|My|Our|Look|See|One|Two|Three|Some"
 _CAPTION_START = re.compile(rf" (?<=[a-z] )(?=(?:{_OPENERS}) [a-z])")
-_CARRIES_ON = re.compile(r"(?:[,;]|\b(?:a|an|and|but|for|from|his|my|of|or|said|the|their|to|with))$")
+_CONTINUES = re.compile(r"(?:[,;]|\b(?:a|an|and|but|for|from|his|my|of|or|said|the|their|to|with))$")
 
 
 @dataclass(frozen=True)
@@ -47,13 +47,13 @@ class Passage:
     left_out: int  # words of labels and headings
 
     @cached_property
-    def traits(self) -> Traits:
+    def word_features(self) -> WordFeatures:
         """With a row for each word of `counts`, in that order."""
-        return Traits(self.counts, self.names)
+        return WordFeatures(self.counts, self.names)
 
     @cached_property
     def totals(self) -> dict[str, float]:
-        return self.traits.totals(np.fromiter(self.counts.values(), int))
+        return self.word_features.totals(np.fromiter(self.counts.values(), int))
 
 
 @dataclass(slots=True)
@@ -69,9 +69,9 @@ def read_passage(text: str) -> Passage:
         text = unicodedata.normalize("NFKC", text)
         for mark, plain in _PLAIN.items():
             text = text.replace(mark, plain)
-    text = _SEPARATOR.sub("\n", _CRAMPED_STOP.sub(". ", _UNREADABLE.sub("", text)))
+    text = _SEPARATOR.sub("\n", _STOP_WITHOUT_SPACE.sub(". ", _UNREADABLE.sub("", text)))
     lines = [" ".join(line.split()) for line in text.splitlines()]
-    found = [sentence for run in _runs(list(filter(None, lines))) for sentence in _sentences(run)]
+    found = [sentence for run in _unwrapped(list(filter(None, lines))) for sentence in _sentences(run)]
     prose = [sentence for sentence in found if sentence.ended]
     phrases = [sentence for sentence in found if not sentence.ended and _is_phrase(sentence)]
     if _size(prose) >= _size(phrases):
@@ -106,7 +106,7 @@ def _boundary(text: str, place: int) -> int:
     return place + max(0, ahead.find("\n" if "\n" in ahead else " "))
 
 
-def _runs(lines: list[str]) -> Iterator[str]:
+def _unwrapped(lines: list[str]) -> Iterator[str]:
     """Join the lines that a sentence was wrapped over."""
     run: list[str] = []
     for line, following in zip(lines, [*lines[1:], ""], strict=False):
@@ -118,7 +118,7 @@ def _runs(lines: list[str]) -> Iterator[str]:
             yield from run[:-1]
             run = run[-1:]
         open_ended = not line.rstrip("\"')]").endswith((".", "!", "?"))
-        if not (open_ended and (following[:1].islower() or _CARRIES_ON.search(line[-8:]))):
+        if not (open_ended and (following[:1].islower() or _CONTINUES.search(line[-8:]))):
             yield from run
             run = []
     yield from run

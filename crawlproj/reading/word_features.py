@@ -1,4 +1,4 @@
-"""The traits of a passage's distinct words, as one table that the formulas and the grade share."""
+"""The features of a passage's distinct words, as one table that the formulas and the grade share."""
 
 from array import array
 from collections.abc import Collection, Container
@@ -35,29 +35,31 @@ _DIFFICULTIES = (  # a name has none of these
     *("foreign", "unfamiliar", "unfamiliar_rarity", "rarity_below_4", "rarity_below_5", "rarity_below_6"),
     *("polysyllable", "long_word", "abstract_noun", "learned_adjective"),
 )
-TRAITS = (*_DIFFICULTIES, "rare_name", "syllables", "numeral", "plural", "apostrophe", *_CLASSES)
-_CLASS_OF = {word: TRAITS.index(kind) for kind, words in _CLASSES.items() for word in words.split()}
+WORD_FEATURES = (*_DIFFICULTIES, "rare_name", "syllables", "numeral", "plural", "apostrophe", *_CLASSES)
+_CLASS_OF = {word: WORD_FEATURES.index(kind) for kind, words in _CLASSES.items() for word in words.split()}
 
 
-class Traits:
+class WordFeatures:
     def __init__(self, words: Collection[str], names: Container[str]) -> None:
-        self._table = np.frombuffer(bytearray().join(map(_row, words)), np.float32).reshape(len(words), len(TRAITS))
+        self._table = np.frombuffer(bytearray().join(map(_row, words)), np.float32).reshape(
+            len(words), len(WORD_FEATURES)
+        )
         named = np.fromiter(map(names.__contains__, words), bool, len(words))
         self._table[named, : len(_DIFFICULTIES)] = 0
-        self._table[:, TRAITS.index("rare_name")] *= named
+        self._table[:, WORD_FEATURES.index("rare_name")] *= named
 
     def totals(self, counts: NDArray[np.integer]) -> dict[str, float]:
-        """Return the sum of each trait, given how often each word is to count."""
-        return dict(zip(TRAITS, (counts.astype(np.float32) @ self._table).tolist(), strict=True))
+        """Return the sum of each feature, given how often each word is to count."""
+        return dict(zip(WORD_FEATURES, (counts.astype(np.float32) @ self._table).tolist(), strict=True))
 
 
 @lru_cache(CACHED_WORDS)
 def _row(word: str) -> bytes:
-    frequency, beats, hard = zipf(word), syllables(word), not is_familiar(word, dale_chall_words())
+    frequency, length, hard = zipf(word), syllables(word), not is_familiar(word, dale_chall_words())
     rarities = [max(0.0, level - max(frequency, LEAST_ZIPF)) for level in (4, 5, 6)]
     row = array("f", [frequency < 2 or word in foreign_words(), hard, hard * rarities[1], *rarities])
-    row.extend([beats > 2, len(word) > 6, hard and word.endswith(_ABSTRACT), hard and word.endswith(_LEARNED)])
-    row.extend([rarities[0], beats, is_numeral(word), word[-1] == "s" and frequency < 6, "'" in word])
+    row.extend([length > 2, len(word) > 6, hard and word.endswith(_ABSTRACT), hard and word.endswith(_LEARNED)])
+    row.extend([rarities[0], length, is_numeral(word), word[-1] == "s" and frequency < 6, "'" in word])
     row.frombytes(bytes(row.itemsize * len(_CLASSES)))
     if word in _CLASS_OF:
         row[_CLASS_OF[word]] = 1

@@ -41,12 +41,12 @@ def _cut(text: str, most: int) -> str:
     return data.decode() if len(data) <= most else data[: most - 3].decode(errors="ignore") + "…"
 
 
-def spread_out(counts: NDArray[Any], rounds: int = 300) -> NDArray[Any]:
+def stress_layout(counts: NDArray[Any], rounds: int = 300) -> NDArray[Any]:
     """Place a small network by stress majorisation, so that nodes with many links between them lie close."""
     from scipy.sparse.csgraph import shortest_path
 
-    ties = np.log1p(counts + counts.T)
-    wanted = shortest_path(np.where(ties > 0, 2 - ties / (ties.max() or 1), 0), directed=False)
+    strengths = np.log1p(counts + counts.T)
+    wanted = shortest_path(np.where(strengths > 0, 2 - strengths / (strengths.max() or 1), 0), directed=False)
     wanted[np.isinf(wanted)] = wanted[np.isfinite(wanted)].max() + 1
     weights = np.divide(1, wanted**2, out=np.zeros_like(wanted), where=wanted > 0)
     solver = np.linalg.pinv(np.diag(weights.sum(axis=1)) - weights)
@@ -55,7 +55,7 @@ def spread_out(counts: NDArray[Any], rounds: int = 300) -> NDArray[Any]:
     for _ in range(rounds):
         gaps = points[:, None] - points
         points = solver @ (weights * wanted * gaps / np.maximum(np.abs(gaps), 1e-9)).sum(axis=1)
-    return widened(lying_down(points), np.arange(len(points)))
+    return widened(rotated_level(points), np.arange(len(points)))
 
 
 def widened(points: NDArray[Any], groups: NDArray[Any]) -> NDArray[Any]:
@@ -66,7 +66,7 @@ def widened(points: NDArray[Any], groups: NDArray[Any]) -> NDArray[Any]:
     return moved
 
 
-def lying_down(points: NDArray[Any]) -> NDArray[Any]:
+def rotated_level(points: NDArray[Any]) -> NDArray[Any]:
     """Turn the points so that their longest axis is level, as a screen's is."""
     centred = points - points.mean()
     turned: NDArray[Any] = centred * np.exp(-0.5j * np.angle((centred**2).sum()))

@@ -19,21 +19,21 @@ def _build(database: Database, crawl: Crawl, progress: bool) -> None:
     import numpy as np  # these take a second to import, which a search of a fresh index is spared
     import pyarrow as pa
 
-    from crawlproj.analysis.webs import build_web
+    from crawlproj.analysis.crawl_graph import build_graph
     from crawlproj.graph.ranks import pagerank
     from crawlproj.runtime.stages import shown_stages
     from crawlproj.store.analysis.snapshots import read_snapshot
 
     with shown_stages(progress) as stage:
         snapshot = read_snapshot(database, crawl, None, stage("Ranking the pages for search"))
-        read_at, web = snapshot.read_at, build_web(snapshot, "page")
-        ranks = pagerank(web.graph)
+        read_at, crawl_graph = snapshot.read_at, build_graph(snapshot, "page")
+        ranks = pagerank(crawl_graph.graph)
         order = np.argsort(-ranks, kind="stable")
         ranked = {
-            "id": web.pages["id"].take(order),
+            "id": crawl_graph.pages["id"].take(order),
             "place": np.arange(len(order)),
             "weight": ranks[order] * len(order),
         }
-        del snapshot, web
+        del snapshot, crawl_graph
         stage("Indexing their words")
         save_index(database, crawl, read_at, pa.table(ranked))

@@ -7,7 +7,7 @@ from typing import Any
 from crawlproj.errors import UserError
 from crawlproj.focus.words import UNSPACED_RUN
 from crawlproj.parsing.urls import host_of, normalise
-from crawlproj.search.snippets import LETTER, Passage, best_passage, likely_words
+from crawlproj.search.snippets import LETTER, Passage, best_passage, candidate_words
 from crawlproj.store.database import Database
 from crawlproj.store.encoding import storable
 from crawlproj.store.search.documents import Index
@@ -64,7 +64,7 @@ def search(
     # A stem may differ from its word in the last letter (happi, happy), and in its accents.
     stems = [word for word in (*terms.lexemes, *re.findall(f"{LETTER}{{3,}}", words)) if not UNSPACED_RUN.match(word)]
     beginnings = {word[: max(2, len(word) - 1)] for word in stems} | {*UNSPACED_RUN.findall(words)}
-    hits = {row.id: likely_words(row.text, beginnings) for row in details.values() if row.text}
+    hits = {row.id: candidate_words(row.text, beginnings) for row in details.values() if row.text}
     matching = matching_words(database, terms, list({hit[0] for found in hits.values() for hit in found}))
     results = [
         _result(match, row, best_passage(row.text, hits[row.id], matching, row.snippet_limit) if row.text else [])

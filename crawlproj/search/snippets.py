@@ -6,14 +6,14 @@ from itertools import islice
 
 from crawlproj.focus.words import UNSPACED, UNSPACED_RUN
 
-LENGTH, LEAD = 220, 50  # characters in all, and before the first match
+LENGTH, BEFORE_MATCH = 220, 50  # characters in all, and before the first match
 MOST_HITS = 60
 
-Passage = list[tuple[str, bool]]  # pieces of text, each with whether it is a match
+type Passage = list[tuple[str, bool]]  # pieces of text, each with whether it is a match
 LETTER = rf"[^\W_{UNSPACED}]"
 
 
-def likely_words(text: str, beginnings: Collection[str]) -> list[re.Match[str]]:
+def candidate_words(text: str, beginnings: Collection[str]) -> list[re.Match[str]]:
     """Return the first words of the text that begin in one of these ways. Chinese and Japanese must match whole."""
     runs = _runs(beginnings)
     spaced = "|".join(re.escape(beginning) for beginning in beginnings if beginning not in runs)
@@ -30,7 +30,7 @@ def best_passage(text: str, hits: list[re.Match[str]], matching: Collection[str]
     length = LENGTH if limit is None else min(LENGTH, limit - len("…  …"))
     if length <= 0:
         return []
-    hits, lead = [hit for hit in hits if hit[0] in matching], LEAD * length // LENGTH
+    hits, lead = [hit for hit in hits if hit[0] in matching], BEFORE_MATCH * length // LENGTH
 
     def variety(start: int) -> int:
         return len({hit[0].lower() for hit in hits if start <= hit.start() < start + length - lead})

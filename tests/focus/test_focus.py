@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from crawlproj.errors import UserError
 from crawlproj.focus import ranker
-from crawlproj.focus.bayes import DOUBT, NaiveBayes
+from crawlproj.focus.bayes import PRIOR_COUNT, NaiveBayes
 from crawlproj.focus.catalogue import find_method
-from crawlproj.focus.clues import Clue, Example, Lead, Sight, key, read_clues
+from crawlproj.focus.clues import Clue, Example, Lead, Sight, read_clues, url_hash
 from crawlproj.focus.experience import k_means, nearest
 from crawlproj.focus.method import Method, Parent
 from crawlproj.focus.ranker import Ranker
@@ -75,7 +75,7 @@ def test_a_clue_has_the_words_around_its_link():
         "<title>Our list</title><h2>Sea birds</h2><p>See <b>al</b>so<a href=x><span>great</span> <i>auk</i></a>, now "
         "gone.</p><p>Or <a href=y><img alt=puffin></a> here <a href=x>again</a>"
     )
-    around = [0, 0, 0, key(HOME + "y"), 0, 0]
+    around = [0, 0, 0, url_hash(HOME + "y"), 0, 0]
     assert clues[HOME + "x"] == Clue(
         HOME, 0.7, "great auk", "Sea birds See also", "now gone Or here again", "Sea birds", 0, 2, "Our list", around
     )
@@ -140,7 +140,7 @@ def test_naive_bayes_agrees_with_plain_counting(lessons, link):
 
     def chance(feature, label):
         seen = sum(feature in features for features, good in lessons if good == label)
-        return seen / totals[label] + DOUBT / sum(totals.values())
+        return seen / totals[label] + PRIOR_COUNT / sum(totals.values())
 
     odds = totals[True] / totals[False] * np.prod([chance(f, True) / chance(f, False) for f in link])
     assert bayes.odds([np.array(list(link), int)] * 2, np.array([0, 1])) == pytest.approx([0, np.log(odds)], abs=1e-5)
@@ -216,7 +216,7 @@ def test_a_trial_follows_priorities_as_they_rise_and_fall():
     trial, waiting = Trial(method, [HOME]), {f"{HOME}{n}" for n in range(90)}
     trial.see(Sight(trial.choose(), 0, dict.fromkeys(waiting, Clue(HOME, 0))))
     while waiting:
-        best = max(waiting, key=lambda url: method.rank([Lead(url)]))
+        best = max(waiting, url_hash=lambda url: method.rank([Lead(url)]))
         assert trial.choose() == best
         trial.see(Sight(best))
         waiting.remove(best)
@@ -231,8 +231,8 @@ def test_the_work_for_a_page_is_bounded_however_large_the_frontier():
     pool.changes()
     method.asked = 0
     pool.see(Sight(pool.best(1)[0].url))
-    assert len(pool.changes()) <= 2 * ranker.BEST + ranker.EXACT + ranker.LARGEST + 500
-    assert 0 < method.asked <= ranker.BEST + ranker.IN_TURN + 3 * ranker.EXACT
+    assert len(pool.changes()) <= 2 * ranker.RESCORED_BEST + ranker.PUBLISHED_BEST + ranker.PUBLISHED_CHANGES + 500
+    assert 0 < method.asked <= ranker.RESCORED_BEST + ranker.RESCORED_IN_TURN + 3 * ranker.PUBLISHED_BEST
     assert len(pool) <= 2_000
 
 

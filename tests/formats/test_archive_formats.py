@@ -6,6 +6,7 @@ import hashlib
 import lzma
 import random
 import zlib
+from compression import zstd
 from contextlib import closing
 from datetime import UTC, datetime
 from io import BytesIO
@@ -18,7 +19,7 @@ from warcio.archiveiterator import ArchiveIterator
 
 from crawlproj.formats.archives.records import DamagedError, Record, read_records
 from crawlproj.formats.archives.responses import date_of, read_response, target_of
-from crawlproj.formats.archives.stream import Damage, Stream, zstd
+from crawlproj.formats.archives.stream import Damage, Stream
 from crawlproj.formats.archives.tofrom import joined, split
 from tests.support.archives import ARC_START, arc, by_record, chunked, http, markup, page, sha1, warc
 
@@ -67,7 +68,7 @@ def test_every_packing_gives_what_warcio_reads_and_each_record_is_found_again(re
     assert [(r.length, r.block[:LIMIT]) for r in found] == [(len(block), block[:LIMIT]) for block in expected]
     with closing(Stream(read.path)) as stream:
         for record in [*found[::2], *reversed(found)]:
-            stream.go(record.place)
+            stream.seek(record.place)
             assert next(read_records(stream, LIMIT)) == record
 
 

@@ -102,7 +102,7 @@ def test_the_shortest_of_long_cycles_is_found_or_marked_as_unproved():
 def test_the_intervals_of_sampled_distances_usually_hold_the_truth():
     graph = random_graph(4000, 2, 999, 1)
     truth = measure_distances(graph, exact=True)
-    estimates = [measure_distances(graph, seed=seed, quick=0) for seed in range(20)]
+    estimates = [measure_distances(graph, seed=seed, work_budget=0) for seed in range(20)]
     for name in ("mean", "pairs", "effective_diameter"):
         assert sum(e.intervals[name][0] <= getattr(truth, name) <= e.intervals[name][1] for e in estimates) >= 16
     assert all(e.mean == approx(truth.mean, rel=0.03) and not e.exact for e in estimates)
@@ -152,10 +152,10 @@ def test_cocitation_agrees_with_counting_pairs(graph):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(cocitation, "BLOCK_PAIRS", 50)
         patch.setattr(cocitation, "BLOCK_STEPS", 300)
-        survey = cocitation.survey(graph, budget=0)
-        blocks = [block for _, block in cocitation.all_pairs(graph, survey.lengths)]
-    assert dict(vstack(blocks).todok()) == want and survey.pairs == len(want)
-    kept = dict(survey.strongest.todok())
+        count_pairs = cocitation.count_pairs(graph, budget=0)
+        blocks = [block for _, block in cocitation.all_pairs(graph, count_pairs.lengths)]
+    assert dict(vstack(blocks).todok()) == want and count_pairs.pairs == len(want)
+    kept = dict(count_pairs.strongest.todok())
     assert kept.items() <= want.items()
     for v in range(graph.size):
         of_all, of_kept = (sorted(n for pair, n in pairs.items() if v in pair)[-3:] for pairs in (want, kept))

@@ -20,8 +20,8 @@ LAYOUTS = {
     "table": f"<table><tr><td>{MENU}<td><font>{EASY}<br><br>{MIDDLING}</font><tr><td>{BLURB}</table>",
     "flat": f'<a href="/">Home</a> | <a href="/b">Games</a><hr>{STORY}<hr>&copy; 1999 Publishers. All rights reserved.',
     "misleading wrapper": f'<div class="has-sidebar">{STORY}<div class="share-this">{BLURB}</div></div>',
-    "furniture round main": f'<div class="sidebar"><main>{STORY}</main></div>',
-    "wrapper named like furniture": f'<div class="site right-sidebar"><article>{STORY}</article><aside>{BLURB}',
+    "boilerplate round main": f'<div class="sidebar"><main>{STORY}</main></div>',
+    "wrapper named like boilerplate": f'<div class="site right-sidebar"><article>{STORY}</article><aside>{BLURB}',
     "form round all": f"<form>{MENU}<div>{STORY}</div><select><option>Choose a region</select></form>",
     "header left open": f"<header>{MENU}<div>{STORY}</div>",
     "hidden until a script runs": f'<div style="display: none">{STORY}</div>',
@@ -90,6 +90,6 @@ PIECES = ["".join(parts) for parts in product(["<", "</"], TAGS, [">"])] + ["cat
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=60))
-def test_without_furniture_or_links_no_letter_is_lost_or_invented(pieces):
+def test_without_boilerplate_or_links_no_letter_is_lost_or_invented(pieces):
     expected = html.unescape("".join(piece for piece in pieces if piece[0] != "<"))
     assert "".join(main_text(document("".join(pieces))).split()) == "".join(expected.split())

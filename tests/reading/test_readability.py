@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from crawlproj.parsing.html import Document
 from crawlproj.reading import formulas
-from crawlproj.reading.features import MEMORY, features
+from crawlproj.reading.features import REPETITION_WINDOW, features
 from crawlproj.reading.judge import ReadingJudge
 from crawlproj.reading.passage import SAMPLE, read_passage
 from crawlproj.reading.sources import dale_chall_words
@@ -192,7 +192,7 @@ def test_foreign_names_and_a_wrong_lang_attribute_leave_english_english(judge):
 @given(st.lists(st.sampled_from(["cat", "studious", "peculiar", *["the"] * 60]), min_size=2, max_size=300))
 def test_new_words_agree_with_a_plain_count(words):
     hard = [n for n, word in enumerate(words) if word in ("studious", "peculiar")]
-    new = sum(words[n] not in words[max(0, n - MEMORY) : n] for n in hard)
+    new = sum(words[n] not in words[max(0, n - REPETITION_WINDOW) : n] for n in hard)
     assert features(read_passage(" ".join(words) + "."))["new_unfamiliar"] == pytest.approx(new / len(words))
 
 

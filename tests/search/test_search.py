@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from crawlproj.errors import UserError
 from crawlproj.search.indexing import fresh_index
 from crawlproj.search.results import search
-from crawlproj.search.snippets import LENGTH, best_passage, likely_words
+from crawlproj.search.snippets import LENGTH, best_passage, candidate_words
 from crawlproj.store.crawls import delete_crawl, ensure_crawl, get_crawl
 from crawlproj.store.encoding import row_id
 from crawlproj.store.queries.neighbours import page_record
@@ -207,7 +207,7 @@ def test_a_common_word_gives_the_highest_pageranks_and_any_title_that_matches(da
 @given(st.text("ab <&é\n", max_size=600), st.text("ab <&é\n", max_size=600))
 def test_a_snippet_is_short_and_marks_the_word(before, after):
     text = f"{before} heron {after}"
-    pieces = best_passage(text, likely_words(text, ["hero"]), {"heron"})
+    pieces = best_passage(text, candidate_words(text, ["hero"]), {"heron"})
     passage = "".join(piece for piece, _ in pieces)
     assert [piece for piece, hit in pieces if hit] == ["heron"]
     assert len(passage) <= LENGTH + 4

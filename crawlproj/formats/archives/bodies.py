@@ -2,17 +2,18 @@
 
 import re
 import zlib
+from compression import zstd
 
 import brotli
 
 from crawlproj.formats.archives.records import DamagedError
-from crawlproj.formats.archives.stream import GZIP, zstd
+from crawlproj.formats.archives.stream import GZIP
 
 _CHUNK = re.compile(rb"(?:\r?\n)?([0-9A-Fa-f]{1,16})[ \t]*(?:;[^\n]*)?\r?\n")
 _BINARY = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 
 
-def unchunked(body: bytes) -> tuple[bytes, bool]:
+def dechunked(body: bytes) -> tuple[bytes, bool]:
     """Return the body, and whether it is whole."""
     chunks: list[bytes] = []
     at = 0
@@ -28,7 +29,7 @@ def unchunked(body: bytes) -> tuple[bytes, bool]:
     return b"".join(chunks), False
 
 
-def unpacked(body: bytes, coding: bytes, limit: int) -> tuple[bytes, bool]:
+def decompressed(body: bytes, coding: bytes, limit: int) -> tuple[bytes, bool]:
     """Return the body, or somewhat more than `limit` bytes of it, and whether it is whole."""
     try:
         if coding in (b"gzip", b"x-gzip", b"deflate") and body.startswith(GZIP):
@@ -39,8 +40,8 @@ def unpacked(body: bytes, coding: bytes, limit: int) -> tuple[bytes, bool]:
             wrapped = body[0] & 15 == 8 and int.from_bytes(body[:2]) % 31 == 0
             return _inflated(body, 15 if wrapped else -15, limit)
         if coding == b"br":
-            unpacker = brotli.Decompressor()
-            return unpacker.process(body, output_buffer_limit=limit + 1), unpacker.is_finished()
+            decompressor = brotli.Decompressor()
+            return decompressor.process(body, output_buffer_limit=limit + 1), decompressor.is_finished()
         if coding == b"zstd":
             frames = zstd.ZstdDecompressor()
             return frames.decompress(body, limit + 1), frames.eof and not frames.unused_data

@@ -1,4 +1,4 @@
-"""Turn the records of an archive into captures for the store. This runs in the worker processes."""
+"""Turn the records of an archive into captures for the store. This runs in the parser processes."""
 
 import hashlib
 from dataclasses import dataclass, field, replace
@@ -34,7 +34,7 @@ from crawlproj.store.importing.captures import Capture, Mention
 
 EMBEDDED_FIELD, ERROR_FIELD = "Crawlproj-Embedded-Links", "fetchError"  # in the WARC files that a crawl writes
 NO_ORIGINAL = "its content is in an archive that has not been loaded"
-REMEMBERED = 100_000  # URLs; forgetting one costs only a row that the store ignores
+CACHED_IDS = 100_000  # URLs; forgetting one costs only a row that the store ignores
 
 
 class Fidelity(IntEnum):
@@ -71,23 +71,23 @@ class CaptureReader:
     def __call__(self, item: object) -> Capture | Seed | None:
         match item:
             case Listing():
-                return self._listed(item)
+                return self._from_listing(item)
             case Repeat():
-                return self._response(item.url, item.date, item.original, split_response(item.head))
+                return self._from_response(item.url, item.date, item.original, split_response(item.head))
             case Record() if item.type == "metadata":
-                return self._summarised(item) if is_wat(item) else self._noted(item)
+                return self._from_wat(item) if is_wat(item) else self._from_metadata(item)
             case Record() if item.type in ("response", "resource", "revisit"):
                 if not (url := _page_url(item.fields.get("warc-target-uri"))):
                     return None
                 if "warc-segment-number" in item.fields:
                     raise DamagedError("it is split into segments, which are not joined")
-                read = self._revisit if item.type == "revisit" else self._response
+                read = self._from_revisit if item.type == "revisit" else self._from_response
                 return read(url, date_of(item.fields.get("warc-date")), item)
             case Record() if not item.type:
                 raise DamagedError("it has no type")
         return None
 
-    def _response(self, url: str, date: datetime, record: Record, again: Response | None = None) -> Capture:
+    def _from_response(self, url: str, date: datetime, record: Record, again: Response | None = None) -> Capture:
         if not record.length and record.type == "response":
             return self._capture(Page(url, error="the response was empty", fetched_at=date), Fidelity.FULL)
         fields, response = record.fields, read_response(record, self.size_limit, only_html=True)
@@ -104,7 +104,7 @@ class CaptureReader:
         keys = _keys(digest, fields.get("warc-record-id"), url, date)
         return self._capture(page, Fidelity.WITH_TEXT if self.keep_text else Fidelity.FULL)._replace(keys=keys)
 
-    def _revisit(self, url: str, date: datetime, record: Record) -> Capture:
+    def _from_revisit(self, url: str, date: datetime, record: Record) -> Capture:
         fields, own = record.fields, split_response(record.block)
         response = Response(304) if "server-not-modified" in fields.get("warc-profile", "") else own or Response(200)
         response.body, response.size = b"", response.stated_size
@@ -118,7 +118,7 @@ class CaptureReader:
         keys = _keys(fields.get("warc-payload-digest"), fields.get("warc-refers-to"), earlier_url, earlier_date)
         return self._capture(page, Fidelity.WAITING)._replace(keys=keys, head=record.block if own else b"")
 
-    def _summarised(self, record: Record) -> Capture | None:
+    def _from_wat(self, record: Record) -> Capture | None:
         check_digests(record, [record.block])
         if not ((summary := read_wat(record)) and (url := _page_url(summary.url))):
             return None
@@ -128,7 +128,7 @@ class CaptureReader:
             page.digest = _hashed(summary.digest)
         return self._capture(page, Fidelity.SUMMARY)
 
-    def _noted(self, record: Record) -> Capture | Seed | None:
+    def _from_metadata(self, record: Record) -> Capture | Seed | None:
         """Heritrix marks its seeds in metadata records. So does a crawl of ours, and the fetches that failed too."""
         if not record.fields.get("content-type", "").startswith("application/warc-fields"):
             return None
@@ -143,7 +143,7 @@ class CaptureReader:
         page.fetched_at = date_of(record.fields.get("warc-date"))
         return self._capture(page, Fidelity.FULL, failed="lasting" not in notes)
 
-    def _listed(self, listing: Listing) -> Capture | None:
+    def _from_listing(self, listing: Listing) -> Capture | None:
         if not (url := _page_url(listing.source)):
             return None
         links: dict[str, Link] = {}
@@ -160,7 +160,7 @@ class CaptureReader:
         status = page.status or 999
         # Neither a server's bad moment nor part of a page should replace what an earlier capture showed.
         failed = failed or (page.status or 0) >= 500 or status in (408, 429) or page.error in (CUT_SHORT, NO_ORIGINAL)
-        if len(self._ids) > REMEMBERED:
+        if len(self._ids) > CACHED_IDS:
             self._ids.clear()
         ids, page_id, mentions = self._ids, row_id(self.crawl_id, page.url), []
         for link in page.links:
@@ -168,9 +168,9 @@ class CaptureReader:
                 ids[link.target] = row_id(self.crawl_id, link.target)
                 mentions.append(Mention(ids[link.target], self._site(link.target), link.target, page_id))
         state = orjson.dumps(page_row(page_id, page, [ids[link.target] for link in page.links], failed))
-        merit = 0 if page.error else 3 if status < 300 else 2 if page.redirect else 1
+        quality = 0 if page.error else 3 if status < 300 else 2 if page.redirect else 1
         content = page.digest or _hashed(f"{status} {page.size} {page.redirect and page.redirect.target}")
-        rank = fidelity << 60 | merit << 58 | content >> 5
+        rank = fidelity << 60 | quality << 58 | content >> 5
         url = Mention(page_id, self._site(page.url), page.url, None)
         return Capture(url, page.fetched_at, rank, page.status, state, mentions)
 

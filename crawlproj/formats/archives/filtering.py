@@ -14,7 +14,7 @@ from isal import isal_zlib
 
 from crawlproj.errors import UserError, one_line
 from crawlproj.formats.archives.files import archives_in, is_tofrom
-from crawlproj.formats.archives.loading import Stage, damage_of, read_archive, weight
+from crawlproj.formats.archives.loading import Stage, damage_of, read_archive, size_of
 from crawlproj.formats.archives.records import Record
 from crawlproj.formats.archives.responses import Response, date_of, read_response, target_of
 from crawlproj.formats.archives.stream import Damage
@@ -42,7 +42,7 @@ class Skipped(NamedTuple):
 
 @dataclass(frozen=True)
 class Filter:
-    """Runs in the worker processes."""
+    """Runs in the parser processes."""
 
     reader: PageReader
     size_limit: int
@@ -123,7 +123,7 @@ class Conversion:
             raise UserError(f"The folder {self._folder} cannot be made ({one_line(error)}): choose another.") from error
         with (
             replacing(self._folder / "SkippedURLs.log") as log,
-            closing(in_parallel(self._filter, items(), weight)) as results,
+            closing(in_parallel(self._filter, items(), size_of)) as results,
         ):
             for path in paths:
                 listing = self._folder / f"{path.name}.tofrom"

@@ -1,4 +1,4 @@
-"""Load archives into a crawl: one process reads them, the workers parse, and the store commits a batch at a time."""
+"""Load archives into a crawl: one process reads them, the pool parses, and the store commits a batch at a time."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -22,7 +22,7 @@ from crawlproj.store.importing import archives, captures
 from crawlproj.store.importing.captures import Capture
 
 COMMIT_SECONDS, COMMIT_BYTES = 1.0, 2**20
-Stage = Callable[[str], Callable[[float], None]]
+type Stage = Callable[[str], Callable[[float], None]]
 
 
 @dataclass
@@ -84,7 +84,7 @@ class Loader:
             yield _Begin(archive_id, path)
             with closing(Stream(path)) as stream:
                 for place, group in groupby(revisits, lambda row: Place(*row.place)):
-                    stream.go(place)
+                    stream.seek(place)
                     if isinstance(original := next(read_records(stream, self._reader.size_limit), None), Record):
                         yield from (Repeat(row.url, row.captured_at, row.head, original) for row in group)
 
@@ -93,22 +93,22 @@ class Loader:
         batch: list[Capture] = []
         seeds: list[str] = []
         reached: dict[int, Place | None] = {}
-        file, sound, size, due = _Begin(0, Path()), True, 0, time.monotonic() + COMMIT_SECONDS
-        with closing(in_parallel(self._reader, items, weight)) as results:
+        file, undamaged, size, due = _Begin(0, Path()), True, 0, time.monotonic() + COMMIT_SECONDS
+        with closing(in_parallel(self._reader, items, size_of)) as results:
             for item, result in results:
                 record = item.original if isinstance(item, Repeat) else item
                 place = record.place if isinstance(record, Record) else BEGINNING
                 if isinstance(item, _Begin):
-                    file, sound = item, resumable
+                    file, undamaged = item, resumable
                 elif damage := damage_of(record, result):
                     self._report(file.path, damage)
-                    sound = False
+                    undamaged = False
                 elif isinstance(result, Seed):
                     seeds.append(result.url)
                 elif isinstance(result, Capture):
                     batch.append(result._replace(archive_id=file.archive_id, place=place))
                     size += len(result.state)
-                if sound and isinstance(item, Record | _End):
+                if undamaged and isinstance(item, Record | _End):
                     reached[file.archive_id] = place if isinstance(item, Record) else None
                 if size > COMMIT_BYTES or time.monotonic() > due:
                     self._commit(batch, seeds, reached)
@@ -134,21 +134,21 @@ def read_archive(
                 yield listing
         return
     with closing(Stream(path)) as stream:
-        stream.go(place)
+        stream.seek(place)
         for record in read_records(stream, limit):
             if isinstance(record, Damage) or record.type not in ("request", "warcinfo", "conversion"):
                 progress(stream.bytes_read / size)
                 yield record
 
 
-def weight(item: object) -> int:
+def size_of(item: object) -> int:
     """Return about how many bytes an item holds."""
     record = item.original if isinstance(item, Repeat) else item
     return len(record.block) if isinstance(record, Record) else 200 * len(getattr(record, "links", ()))
 
 
 def damage_of(item: object, result: object) -> Damage | None:
-    """Return what was wrong with an item, whether the reader or a worker found it."""
+    """Return what was wrong with an item, whether the reader or a parser found it."""
     if isinstance(result, ParseError) and isinstance(item, Record | Listing):
         return Damage(str(item.place) if isinstance(item, Record) else f"line {item.line}", str(result))
     return item if isinstance(item, Damage) else None

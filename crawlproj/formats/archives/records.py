@@ -43,9 +43,9 @@ def read_records(stream: Stream, limit: int) -> Iterator[Record | Damage]:
     reported = None
     while True:
         while stream.fill(1) and (blank := _blank_until(stream, 0)):
-            stream.drop(blank)
+            stream.skip(blank)
         if not stream.buffer:
-            if not (gap := stream.cross()):
+            if not (gap := stream.pass_gap()):
                 return
             if gap.where != reported:
                 yield gap
@@ -55,7 +55,7 @@ def read_records(stream: Stream, limit: int) -> Iterator[Record | Damage]:
             yield _record(stream, place, limit + HEADER_LIMIT)
         except DamagedError as error:
             yield Damage(reported := str(place), str(error))
-            stream.go(place)
+            stream.seek(place)
             _find_record(stream)
 
 
@@ -84,7 +84,7 @@ def _record(stream: Stream, place: Place, limit: int) -> Record:
         end = min(end, len(stream.buffer))
     block, missing = bytes(memoryview(stream.buffer)[start:end]), end > len(stream.buffer)
     if length > limit:
-        end, missing = 0, not stream.drop(start + length)
+        end, missing = 0, not stream.skip(start + length)
         stream.fill(HEADER_LIMIT)
     if missing:
         raise DamagedError(f"it ends before its stated length of {length} bytes")
@@ -94,7 +94,7 @@ def _record(stream: Stream, place: Place, limit: int) -> Record:
         checkable = after > end and "warc-block-digest" in fields and length <= limit
         if not checkable or re.search(_WARC, stream.buffer[start : after + 100]):
             raise DamagedError(f"it does not end at its stated length of {length} bytes")
-    stream.drop(end)
+    stream.skip(end)
     return Record(place, fields, block, length)
 
 
@@ -125,8 +125,8 @@ def _find_record(stream: Stream) -> None:
     while True:
         more = stream.fill(4 * HEADER_LIMIT)
         if found := _LATER_START.search(stream.buffer, 1):
-            stream.drop(found.start())
+            stream.skip(found.start())
             return
-        stream.drop(len(stream.buffer) - more * HEADER_LIMIT)
+        stream.skip(len(stream.buffer) - more * HEADER_LIMIT)
         if not more:
             return

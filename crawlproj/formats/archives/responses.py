@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from crawlproj.formats.archives.bodies import unchunked, unpacked
+from crawlproj.formats.archives.bodies import dechunked, decompressed
 from crawlproj.formats.archives.records import FOLD, HEADER_END, DamagedError, Record
 from crawlproj.items import Page
 from crawlproj.parsing.html import Document
@@ -100,11 +100,11 @@ def read_response(record: Record, limit: int, only_html: bool) -> Response:
     stored, unread = response.body, record.length - len(record.block)
     transfer, content = response.codings(b"transfer-encoding"), response.codings(b"content-encoding")
     if b"chunked" in transfer:
-        response.body, response.whole = unchunked(stored)
+        response.body, response.whole = dechunked(stored)
     payloads = [stored, response.body]
     wanted = not only_html or response.may_be_html
     for coding in reversed(content + transfer) if wanted and not unread else ():
-        response.body, whole = unpacked(response.body, coding, limit)
+        response.body, whole = decompressed(response.body, coding, limit)
         response.whole &= whole
     # A length that was stated for a packed body says nothing of one that the writer has unpacked.
     short = not (transfer or content) and len(stored) + unread < (response.stated_size or 0)

@@ -7,7 +7,7 @@ import lzma
 import re
 from collections import deque
 from collections.abc import Iterator
-from compression import zstd as zstd
+from compression import zstd
 from contextlib import suppress
 from io import BufferedReader
 from pathlib import Path
@@ -19,8 +19,8 @@ from xopen import xopen
 from crawlproj.errors import UserError, one_line
 
 GZIP = b"\x1f\x8b\x08"
-OTHER_PACKINGS = (b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
-PACKED_STEP, STEP = 2**15, 2**20  # bytes read at once
+OTHER_COMPRESSIONS = (b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
+COMPRESSED_STEP, STEP = 2**15, 2**20  # bytes read at once
 INFLATE_ERROR = cast("type[Exception]", isal_zlib.error)  # its stub declares an instance
 UNPACK_ERRORS = (OSError, EOFError, INFLATE_ERROR, lzma.LZMAError, zstd.ZstdError)
 _OPENING = re.compile(rb"\s*(?:WARC/\d|[a-z]+:\S)")
@@ -42,11 +42,11 @@ class Damage(NamedTuple):
     problem: str
 
 
-Piece = tuple[Place, bytes] | Damage
+type Piece = tuple[Place, bytes] | Damage
 
 
 class Stream:
-    """`buffer` holds the next bytes. A gap looks like the end, until it is crossed."""
+    """`buffer` holds the next bytes. A gap looks like the end, until `pass_gap` is called."""
 
     def __init__(self, path: Path) -> None:
         try:
@@ -54,10 +54,12 @@ class Stream:
             magic = self._file.read(6)
         except OSError as error:
             raise UserError(f"{path} cannot be read ({one_line(error)}): check its name.") from error
-        self._unpack = _members if magic.startswith(GZIP) else _whole if magic.startswith(OTHER_PACKINGS) else _plain
+        self._unpack = (
+            _members if magic.startswith(GZIP) else _whole if magic.startswith(OTHER_COMPRESSIONS) else _plain
+        )
         self.buffer = bytearray()
         self._gap: Damage | None = None
-        self._dropped = 0
+        self._skipped = 0
         self._marks: deque[tuple[int, Place]] = deque()  # how many bytes came before each piece, and its place
         self._open(0)
 
@@ -74,7 +76,7 @@ class Stream:
         self.fill(1)
         self._forget_marks()
         start, (offset, within) = self._marks[0]
-        past = self._dropped - start
+        past = self._skipped - start
         return Place(offset + past) if self._unpack is _plain else Place(offset, within + past)
 
     def fill(self, size: int) -> bool:
@@ -83,49 +85,49 @@ class Stream:
             if isinstance(piece, Damage):
                 self._gap = piece
             else:
-                self._marks.append((self._dropped + len(self.buffer), piece[0]))
+                self._marks.append((self._skipped + len(self.buffer), piece[0]))
                 self.buffer += piece[1]
         return len(self.buffer) >= size
 
-    def drop(self, size: int) -> bool:
+    def skip(self, size: int) -> bool:
         """Pass over so many bytes, and say if they were there."""
         while size and self.fill(1):
             self._forget_marks()
             step = min(size, len(self.buffer))
             del self.buffer[:step]
-            self._dropped, size = self._dropped + step, size - step
+            self._skipped, size = self._skipped + step, size - step
         return not size
 
     def begins_member(self, index: int) -> bool:
-        starts = (start - self._dropped for start, place in self._marks if not place.within)
+        starts = (start - self._skipped for start, place in self._marks if not place.within)
         return self._unpack is _members and index in starts
 
-    def cross(self) -> Damage | None:
+    def pass_gap(self) -> Damage | None:
         """Go on past the gap that the stream has stopped at and return it, or return None at the true end."""
         gap, self._gap = self._gap, None
         return gap
 
-    def go(self, place: Place) -> None:
+    def seek(self, place: Place) -> None:
         here = self.place
         if here.offset == place.offset and here.within <= place.within:
-            self.drop(place.within - here.within)
+            self.skip(place.within - here.within)
         else:
             self._open(place.offset)
-            self.drop(place.within)
+            self.skip(place.within)
 
     def _forget_marks(self) -> None:
-        while len(self._marks) > 1 and self._marks[1][0] <= self._dropped:
+        while len(self._marks) > 1 and self._marks[1][0] <= self._skipped:
             self._marks.popleft()
 
     def _open(self, offset: int) -> None:
         self._file.seek(offset)
         self._pieces = self._unpack(self._file)
-        self._gap, self._dropped, self._marks = None, 0, deque([(0, Place(offset))])
+        self._gap, self._skipped, self._marks = None, 0, deque([(0, Place(offset))])
         self.buffer.clear()
 
 
 def _plain(file: BufferedReader) -> Iterator[Piece]:
-    while data := file.read(4 * PACKED_STEP):
+    while data := file.read(4 * COMPRESSED_STEP):
         yield Place(file.tell() - len(data)), data
 
 
@@ -133,7 +135,7 @@ def _whole(file: BufferedReader) -> Iterator[Piece]:
     within = 0
     try:
         with xopen(file, "rb", threads=0) as unpacked:
-            while data := unpacked.read(PACKED_STEP):
+            while data := unpacked.read(COMPRESSED_STEP):
                 yield Place(0, within), data
                 within += len(data)
     except UNPACK_ERRORS as error:
@@ -142,13 +144,13 @@ def _whole(file: BufferedReader) -> Iterator[Piece]:
 
 def _members(file: BufferedReader) -> Iterator[Piece]:
     data = b""
-    while data := data or file.read(PACKED_STEP):
+    while data := data or file.read(COMPRESSED_STEP):
         if not (data := data.lstrip(b"\0\r\n")):  # padding
             continue
         offset, within, inflater = file.tell() - len(data), 0, isal_zlib.decompressobj(31)
         try:
             while not inflater.eof:
-                data = data or file.read(PACKED_STEP)
+                data = data or file.read(COMPRESSED_STEP)
                 if unpacked := inflater.decompress(data, STEP):
                     yield Place(offset, within), unpacked
                 elif not data and not inflater.eof:
@@ -166,11 +168,11 @@ def _next_member(file: BufferedReader, offset: int) -> int:
     """Return the offset of the next member that opens like a record, or of the end."""
     while True:
         file.seek(offset)
-        data = file.read(2 * PACKED_STEP)
-        for found in re.finditer(GZIP, data[: PACKED_STEP + len(GZIP)]):
+        data = file.read(2 * COMPRESSED_STEP)
+        for found in re.finditer(GZIP, data[: COMPRESSED_STEP + len(GZIP)]):
             with suppress(INFLATE_ERROR):
                 if _OPENING.match(isal_zlib.decompressobj(31).decompress(data[found.start() :][:2000], 64)):
                     return offset + found.start()
-        if len(data) <= PACKED_STEP:
+        if len(data) <= COMPRESSED_STEP:
             return offset + len(data)
-        offset += PACKED_STEP
+        offset += COMPRESSED_STEP

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from crawlproj.graph.adjacency import places_within
-from crawlproj.report.networks import lying_down, network, widened
+from crawlproj.graph.adjacency import ranks_within
+from crawlproj.report.networks import network, rotated_level, widened
 from crawlproj.report.rendering import bare, clip
 from crawlproj.report.subject import Subject
 from crawlproj.store.analysis.results import read_matrix
@@ -13,8 +13,8 @@ from crawlproj.store.queries import reports
 
 TITLE, PLACE = "Map", 10
 MOST_NODES = 20_000
-MOST_COMMUNITIES = 120  # the layout places these by their ties, and smaller ones only in rings round them
-MOST_TIES = 6_000
+MOST_COMMUNITIES = 120  # the layout places these by their links, and smaller ones only in rings round them
+MOST_EDGES = 6_000
 
 
 def gather(subject: Subject) -> dict[str, Any] | None:
@@ -26,21 +26,21 @@ def gather(subject: Subject) -> dict[str, Any] | None:
     data = network(
         [node.url for node in nodes],
         [node.title for node in nodes],
-        widened(lying_down(np.array([complex(node.x, node.y) for node in nodes])), np.array(groups)),
+        widened(rotated_level(np.array([complex(node.x, node.y) for node in nodes])), np.array(groups)),
         [node.centrality for node in nodes],
         groups,
         labels=[clip(row.label if row.keywords else f"around {bare(row.landmark)}", 40) for row in communities],
         facts=[f"{node.in_degree:,} in" for node in nodes],
-        edges=_strongest_ties(subject, [node.node for node in nodes]),
+        edges=_strongest_edges(subject, [node.node for node in nodes]),
         directed=False,
     )
     return {"data": data, "shown": len(nodes), "communities": communities}
 
 
-def _strongest_ties(subject: Subject, nodes: list[int]) -> list[tuple[int, int, float]]:
-    """Return the two strongest ties of each node, those of the most central first."""
+def _strongest_edges(subject: Subject, nodes: list[int]) -> list[tuple[int, int, float]]:
+    """Return the two strongest edges of each node, those of the most central first."""
     upper = read_matrix(subject.database, subject.crawl, "cocitations", subject.summary["nodes"])[nodes][:, nodes]
-    ties = (upper + upper.T).tocoo()
-    best = places_within(ties.row, -ties.data) < 2
-    pairs = np.unique(np.sort(np.column_stack([ties.row[best], ties.col[best]]))[:, ::-1], axis=0)
-    return [(a, b, 0.0) for a, b in pairs[:MOST_TIES].tolist()]
+    edges = (upper + upper.T).tocoo()
+    best = ranks_within(edges.row, -edges.data) < 2
+    pairs = np.unique(np.sort(np.column_stack([edges.row[best], edges.col[best]]))[:, ::-1], axis=0)
+    return [(a, b, 0.0) for a, b in pairs[:MOST_EDGES].tolist()]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from crawlproj.parsing.domains import registered_domain
-from crawlproj.report.networks import network, spread_out
+from crawlproj.report.networks import network, stress_layout
 from crawlproj.report.rendering import clip
 from crawlproj.report.subject import Subject
 from crawlproj.runtime.terminal import count
@@ -33,7 +33,7 @@ def gather(subject: Subject) -> dict[str, Any] | None:
     data = network(
         list(places),
         [host.keywords for host in hosts],
-        spread_out(counts),
+        stress_layout(counts),
         [host.pages for host in hosts],
         [commonest.index(domain) for domain in domains],
         labels=[clip(domain, 40) for domain in commonest],

@@ -1,4 +1,4 @@
-"""The Flask application: its pages, what every answer promises, and how failure is shown."""
+"""The Flask application: its pages, its security headers, and its error pages."""
 
 import pkgutil
 from importlib import import_module
@@ -40,20 +40,20 @@ def make_app(database_url: str, host: str) -> Flask:
             abort(400, "The address holds a NUL character: remove it.")
 
     @app.after_request
-    def promise(response: Response) -> Response:
+    def add_headers(response: Response) -> Response:
         response.headers.update(HEADERS)
         return response
 
     @app.errorhandler(HTTPException)
-    def refused(error: HTTPException) -> tuple[str, int]:
+    def http_error(error: HTTPException) -> tuple[str, int]:
         return page("message", heading=error.name, text=error.description), error.code or 500
 
     @app.errorhandler(UserError)
-    def curable(error: UserError) -> tuple[str, int]:
+    def user_error(error: UserError) -> tuple[str, int]:
         return page("message", heading="That cannot be done", text=str(error)), 400
 
     @app.errorhandler(psycopg2.OperationalError)
-    def lost(error: psycopg2.OperationalError) -> tuple[str, int]:
+    def database_error(error: psycopg2.OperationalError) -> tuple[str, int]:
         text = f"The database failed ({one_line(error)}): see to that, then load this page again."
         return page("message", heading="No database", text=text), 503
 

@@ -15,9 +15,9 @@ from crawlproj.store.crawls import Crawl, find_crawl
 from crawlproj.store.database import Database
 from crawlproj.store.search.documents import Index, stored_index
 
-QUICK_SECONDS = 3  # an index that was built in less is renewed before a search, and any other behind it
+QUICK_SECONDS = 3  # an index that was built in less is renewed before a search; a slower one, in the background
 
-Menu = Callable[[Crawl], list[tuple[str, str]]]
+type Menu = Callable[[Crawl], list[tuple[str, str]]]
 
 
 class Site:

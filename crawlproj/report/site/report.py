@@ -22,7 +22,7 @@ def menu(crawl: Crawl) -> list[tuple[str, str]]:
 @blueprint.get("/report")
 def report() -> Response:
     crawl = asked_crawl()
-    # A running crawl always has news. Its report is that of the last analysis, and says so.
+    # A running crawl is always ahead of its analysis. Its report is that of the last analysis, and says so.
     analysed = (stored_summary(site().database, crawl) or {}).get("analysed_at")
     renew = not crawl.running
 

@@ -7,20 +7,20 @@ import numpy as np
 import pyarrow.compute as pc
 from scipy.sparse import csr_array, vstack
 
+from crawlproj.analysis.crawl_graph import CrawlGraph
 from crawlproj.analysis.options import Options
-from crawlproj.analysis.webs import Web
 from crawlproj.graph.adjacency import Floats, Graph, Ints, Matrix
-from crawlproj.graph.cocitation import all_pairs, survey
+from crawlproj.graph.cocitation import all_pairs, count_pairs
 from crawlproj.graph.communities import find_communities, modularity
 from crawlproj.graph.distances import Progress
-from crawlproj.graph.layout import Points, halo, lay_out
+from crawlproj.graph.layout import Points, lay_out, outer_ring
 from crawlproj.graph.ranks import weighted_pagerank
 from crawlproj.graph.topology import Stage
 from crawlproj.store.analysis.results import Blocks
 
 
 @dataclass(frozen=True)
-class Map:
+class CocitationMap:
     facts: dict[str, Any]
     blocks: Blocks  # of the table, computed as they are taken
     communities: Ints  # of each node; -1 for one that is cited with no other
@@ -28,14 +28,14 @@ class Map:
     points: Points
 
 
-def draw_map(web: Web, options: Options, stage: Stage) -> Map:
-    graph, progress = web.graph, stage("Co-citation")
-    short = pc.utf8_length(web.nodes.names).to_numpy() <= (options.max_url_length or np.inf)
+def map_cocitations(crawl_graph: CrawlGraph, options: Options, stage: Stage) -> CocitationMap:
+    graph, progress = crawl_graph.graph, stage("Co-citation")
+    short = pc.utf8_length(crawl_graph.nodes.names).to_numpy() <= (options.max_url_length or np.inf)
     crowded = graph.forward.degrees() > (options.max_links or np.inf)
     usable = np.repeat(short & ~crowded, graph.forward.degrees()) & short[graph.forward.nodes]
     counted, links = usable, "all"
     if options.by == "page" and not options.same_host:
-        crossing = np.repeat(web.hosts.of, graph.forward.degrees()) != web.hosts.of[graph.forward.nodes]
+        crossing = np.repeat(crawl_graph.hosts.of, graph.forward.degrees()) != crawl_graph.hosts.of[graph.forward.nodes]
         counted, links = (usable & crossing, "between hosts") if crossing.any() else (usable, "all: none crosses hosts")
         del crossing
     facts, blocks, upper = _table(graph.keeping(counted), options, progress)
@@ -55,20 +55,20 @@ def draw_map(web: Web, options: Options, stage: Stage) -> Map:
     stage("Layout")
     points = np.empty(graph.size, complex)
     points[members] = lay_out(weights, found, options.seed)
-    points[communities < 0] = halo(graph.size - len(members), points[members])
-    return Map(facts, blocks, communities, centrality, points)
+    points[communities < 0] = outer_ring(graph.size - len(members), points[members])
+    return CocitationMap(facts, blocks, communities, centrality, points)
 
 
 def _table(citations: Graph, options: Options, progress: Progress) -> tuple[dict[str, Any], Blocks, Matrix]:
     """Return facts about the table, its blocks to store, and the part that the map is drawn from."""
-    surveyed = survey(citations, options.max_pairs, progress)
-    fits = surveyed.pairs <= options.max_pairs
-    upper = surveyed.strongest
-    if fits and surveyed.pairs > upper.nnz:
-        upper = csr_array(vstack([block for _, block in all_pairs(citations, surveyed.lengths)], format="csr"))
+    counted_pairs = count_pairs(citations, options.max_pairs, progress)
+    fits = counted_pairs.pairs <= options.max_pairs
+    upper = counted_pairs.strongest
+    if fits and counted_pairs.pairs > upper.nnz:
+        upper = csr_array(vstack([block for _, block in all_pairs(citations, counted_pairs.lengths)], format="csr"))
         upper.sort_indices()
     streamed = options.all_pairs and not fits
-    stored = surveyed.pairs if streamed else int(upper.nnz)
-    facts = {"pairs": surveyed.pairs, "stored": stored, "complete": stored == surveyed.pairs}
-    facts |= {} if fits else {"strongest_per_node": surveyed.per_node}
-    return facts, all_pairs(citations, surveyed.lengths) if streamed else [(0, upper)], upper
+    stored = counted_pairs.pairs if streamed else int(upper.nnz)
+    facts = {"pairs": counted_pairs.pairs, "stored": stored, "complete": stored == counted_pairs.pairs}
+    facts |= {} if fits else {"strongest_per_node": counted_pairs.per_node}
+    return facts, all_pairs(citations, counted_pairs.lengths) if streamed else [(0, upper)], upper

@@ -34,7 +34,7 @@ class Groups:
 
 
 @dataclass(frozen=True)
-class Web:
+class CrawlGraph:
     pages: pa.Table  # a row for each node of `page_graph`
     page_graph: Graph
     hosts: Groups
@@ -46,7 +46,7 @@ class Web:
     redirects: int
 
 
-def build_web(snapshot: Snapshot, by: str) -> Web:
+def build_graph(snapshot: Snapshot, by: str) -> CrawlGraph:
     pages, sources, targets = snapshot.pages, snapshot.sources, snapshot.targets
     status = pages["status"].fill_null(0).to_numpy()
     hops = snapshot.marks & TAG_BITS == TAG_NUMBERS["redirect"]
@@ -63,18 +63,18 @@ def build_web(snapshot: Snapshot, by: str) -> Web:
         is_asset &= pages["depth"].fill_null(1).to_numpy() > 0
     is_node = ~(moved | is_asset | pc.equal(pages["mime"].fill_null(""), "text/css").to_numpy())
     numbers = np.where(is_node, np.cumsum(is_node, dtype=np.int32) - 1, np.int32(-1))
-    landings = numbers[ends]
+    final_nodes = numbers[ends]
     kept = ~assets & is_node[sources] & is_node[ends][targets]
-    graph = Graph.from_links(int(is_node.sum()), numbers[sources[kept]], landings[targets[kept]])
+    graph = Graph.from_links(int(is_node.sum()), numbers[sources[kept]], final_nodes[targets[kept]])
 
-    anchored = landings[snapshot.anchors["target"].to_numpy()]
+    anchored = final_nodes[snapshot.anchors["target"].to_numpy()]
     anchors = anchored[anchored >= 0], snapshot.anchors["anchor"].filter(anchored >= 0)
     broken = _broken_links(snapshot, ends, looping, moved)
     pages = pages if is_node.all() else pages.filter(is_node)
     hosts = _hosts(pages["url"])
     nodes = Groups(pages["url"], np.arange(len(pages))) if by == "page" else _grouped(pages["url"], hosts, by)
     top = graph if by == "page" else Graph(nodes.links(graph))
-    return Web(pages, graph, hosts, nodes, top, anchors, broken, snapshot.pages["status"], int(moved.sum()))
+    return CrawlGraph(pages, graph, hosts, nodes, top, anchors, broken, snapshot.pages["status"], int(moved.sum()))
 
 
 def _follow(steps: Ints) -> tuple[Ints, Flags]:

@@ -100,10 +100,8 @@ class Evidence(Method):
 
     def learn(self, lead: Lead, relevance: float) -> None:
         (memo,), (features,), (name,) = self.features([lead])
-        label, row = (
-            self._labels.label(relevance),
-            np.append(regressors(features - self._centres, self._deviations), 1.0),
-        )
+        label = self._labels.label(relevance)
+        row = np.append(regressors(features - self._centres, self._deviations), 1.0)
         every, (_, first_of_clues) = unpacked([memo.url_terms, memo.clue_terms])
         slots, back = np.unique(every, return_inverse=True)
         values = np.bincount(back, np.where(np.arange(len(every)) < first_of_clues, 1.0, memo.clues**-0.5))

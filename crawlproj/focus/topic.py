@@ -15,11 +15,8 @@ from crawlproj.focus.words import words
 from crawlproj.parsing.html import Document
 from crawlproj.parsing.maintext import main_text
 
-HEAD_LENGTH, PASSAGES, PASSAGE_LENGTH = (
-    1_800,
-    3,
-    250,
-)  # of a long text, so many characters are read: its start, and a sample
+# Of a long text, only the head and a few passages from the rest are read. Lengths are in characters.
+HEAD_LENGTH, PASSAGES, PASSAGE_LENGTH = 1_800, 3, 250
 HALFWAY, STEEPNESS = 0.82, 7  # a page this close to the topic, where an example is 1, has relevance 0.5
 CLEAR_MARGIN = 0.04
 # The similarities of a typical relevant page, in wording and in meaning, where too few examples are given to tell.

@@ -61,11 +61,9 @@ def count_triangles(graph: Graph) -> Triangles:
     neighbours = graph.forward.degrees() + graph.backward.degrees() - mutual_links(graph)
     degree_order = (neighbours.astype(np.int64) << 32) + np.arange(graph.size)
     room = int(neighbours.sum()) // 2 + 1
-    starts, higher, directions = (
-        np.zeros(graph.size + 1, np.uint32),
-        np.empty(room, np.uint32),
-        np.empty(room, np.uint8),
-    )
+    starts = np.zeros(graph.size + 1, np.uint32)
+    higher = np.empty(room, np.uint32)
+    directions = np.empty(room, np.uint8)
     _orient(*graph.forward, *graph.backward, degree_order, np.zeros(graph.size, np.uint8), starts, higher, directions)
 
     def count(thread: int) -> tuple[Ints, int]:

@@ -216,7 +216,7 @@ def test_a_trial_follows_priorities_as_they_rise_and_fall():
     trial, waiting = Trial(method, [HOME]), {f"{HOME}{n}" for n in range(90)}
     trial.see(Sight(trial.choose(), 0, dict.fromkeys(waiting, Clue(HOME, 0))))
     while waiting:
-        best = max(waiting, url_hash=lambda url: method.rank([Lead(url)]))
+        best = max(waiting, key=lambda url: method.rank([Lead(url)]))
         assert trial.choose() == best
         trial.see(Sight(best))
         waiting.remove(best)

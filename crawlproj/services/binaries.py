@@ -9,7 +9,9 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from crawlproj.errors import UserError
@@ -39,6 +41,27 @@ def find_binaries(home: Path, version: int | None) -> Path:
 def find_redis(home: Path) -> Path:
     found = shutil.which("redis-server") or shutil.which("valkey-server")
     return Path(found) if found else _fetch(home, "Redis", "redis-server", REDIS_VERSION, "REDIS_URL") / "redis-server"
+
+
+@contextmanager
+def runnable_initdb(binaries: Path) -> Iterator[Path]:
+    """Yield the path of an initdb that can run: the folder's own, or else a temporary copy.
+
+    initdb calls the postgres beside it through a shell, within double quotes, and after resolving links.
+    """
+    if not set(str(binaries.resolve())) & set('"$`\\'):
+        yield binaries / "initdb"
+        return
+    with tempfile.TemporaryDirectory(prefix="crawlproj-", dir="/tmp") as scratch:
+        copies = Path(scratch, binaries.name)
+        copies.mkdir()
+        for folder in (copies.parent, copies):
+            folder.chmod(0o755)  # for root, another user runs them
+        for program in ("initdb", "postgres"):
+            shutil.copy(binaries / program, copies)
+        for sibling in set(binaries.parent.iterdir()) - {binaries}:  # libraries and templates
+            Path(scratch, sibling.name).symlink_to(sibling)
+        yield copies / "initdb"
 
 
 def _candidates(home: Path) -> Iterator[Path]:

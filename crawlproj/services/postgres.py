@@ -17,7 +17,7 @@ import psycopg2
 from psycopg2.extensions import connection as Connection  # noqa: N812
 
 from crawlproj.errors import UserError, one_line
-from crawlproj.services.binaries import find_binaries
+from crawlproj.services.binaries import find_binaries, runnable_initdb
 from crawlproj.services.home import private_folder
 from crawlproj.services.postmaster import is_ready, running_pid
 from crawlproj.services.sockets import client_path, link_socket
@@ -126,9 +126,9 @@ class Cluster:
         shutil.rmtree(draft, ignore_errors=True)
         locale = "en_US.UTF-8" if os.uname().sysname == "Darwin" else "C.UTF-8"
         options = ["--username=crawlproj", "--auth=trust", "--encoding=UTF8", "--locale=C", f"--lc-ctype={locale}"]
-        initdb = subprocess.run(
-            [binaries / "initdb", *options, draft], capture_output=True, text=True, cwd="/", check=False, **self.run_as
-        )
+        with runnable_initdb(binaries) as program:
+            command = [program, *options, "--no-instructions", draft]
+            initdb = subprocess.run(command, capture_output=True, text=True, cwd="/", check=False, **self.run_as)
         if initdb.returncode:
             cause = " ".join(initdb.stderr.split())
             raise UserError(f"The private database could not be made in {self.folder} ({cause}): set DATABASE_URL.")

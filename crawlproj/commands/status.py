@@ -1,5 +1,5 @@
 import argparse
-from typing import Any
+from collections.abc import Sequence
 
 from crawlproj.engine.command import DatabaseCommand
 from crawlproj.runtime.terminal import count, duration, moment, table
@@ -7,8 +7,8 @@ from crawlproj.store.crawling.workers import live_workers
 from crawlproj.store.crawls import Crawl, all_crawls, get_crawl
 from crawlproj.store.database import Database
 from crawlproj.store.encoding import ARCHIVES, EDGE_LIST, NAMED
-from crawlproj.store.importing.archives import capture_span
 from crawlproj.store.queries import status
+from crawlproj.store.queries.reports import fetch_span
 
 
 class Command(DatabaseCommand):
@@ -57,7 +57,7 @@ def describe(database: Database, crawl: Crawl) -> str:
         ("Pending", count(counts.pending, "URL")),
     ]
     if crawl.spider == ARCHIVES:
-        span = " to ".join(map(moment, capture_span(database, crawl.id) or ()))
+        span = " to ".join(map(moment, fetch_span(database, crawl) or ()))
         facts = [fact for fact in facts if fact[1] and fact[0] not in ("Scope", "Pending")] + [("Captured", span)]
     elif crawl.running and counts.rate:
         facts.append(("Rate", f"{counts.rate:,.1f} pages/s, at least {duration(counts.pending / counts.rate)} left"))
@@ -77,7 +77,9 @@ def _some(names: list[str]) -> str:
     return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
 
 
-def _sites(heading: str, rows: list[Any], remark: str) -> list[str]:
+def _sites(
+    heading: str, rows: Sequence[status.SlowSite | status.SetAsideSite | status.TrappedSite], remark: str
+) -> list[str]:
     if not rows:
         return []
     more = f"\n  and {rows[0].total - len(rows):,} more" if rows[0].total > len(rows) else ""

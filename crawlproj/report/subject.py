@@ -26,7 +26,7 @@ class Subject:
         return status.counts(self.database, self.crawl.id)
 
     @cached_property
-    def span(self) -> Any:
+    def span(self) -> reports.FetchSpan | None:
         return reports.fetch_span(self.database, self.crawl)
 
     @cached_property

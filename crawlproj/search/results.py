@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, replace
-from typing import Any
 
 from crawlproj.errors import UserError
 from crawlproj.focus.words import UNSPACED_RUN
@@ -14,6 +13,8 @@ from crawlproj.store.search.documents import Index
 from crawlproj.store.search.matches import (
     HIGHEST_GRADE,
     Filters,
+    Match,
+    MatchDetails,
     find_matches,
     match_details,
     matching_words,
@@ -74,9 +75,10 @@ def search(
     return Results(results, len(matches) - len(shown) + len(results), whole)
 
 
-def _result(match: Any, row: Any, snippet: Passage) -> Result:
-    no_click = row.source and (match.no_click or row.no_click) and (row.mime or "").startswith("image/")
-    url, title, copy = row.source if no_click else row.url, row.title or match.alt, row.collected and not row.no_copy
+def _result(match: Match, row: MatchDetails, snippet: Passage) -> Result:
+    no_click = (match.no_click or row.no_click) and (row.mime or "").startswith("image/")
+    url = row.source if row.source and no_click else row.url
+    title, copy = row.title or match.alt, row.collected and not row.no_copy
     return Result(
         row.id, url, title, snippet, match.score, row.mime, row.size, row.source, copy, row.grade, row.verdict,
         row.relevance,

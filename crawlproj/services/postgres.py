@@ -127,7 +127,7 @@ class Cluster:
         locale = "en_US.UTF-8" if os.uname().sysname == "Darwin" else "C.UTF-8"
         options = ["--username=crawlproj", "--auth=trust", "--encoding=UTF8", "--locale=C", f"--lc-ctype={locale}"]
         with runnable_initdb(binaries) as program:
-            command = [program, *options, "--no-instructions", draft]
+            command = [str(program), *options, "--no-instructions", str(draft)]
             initdb = subprocess.run(command, capture_output=True, text=True, cwd="/", check=False, **self.run_as)
         if initdb.returncode:
             cause = " ".join(initdb.stderr.split())

@@ -18,13 +18,13 @@ from crawlproj.services.home import default_home
 from crawlproj.services.postgres import Cluster
 
 LOCK_SPACE = 0x63726177  # the first key of our advisory locks; the second is a crawl's id, or 0 for the schema
-WRITING = LOCK_SPACE - 1  # a crawl's writers take turns under this one
+WRITING = LOCK_SPACE - 1  # the first key of the lock that a crawl's workers hold to commit, one at a time
 
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 
 
 class UnreachableError(UserError):
-    """The server gave no connection."""
+    """No connection to the server could be made."""
 
 
 class Database:
@@ -62,7 +62,7 @@ class Database:
             return cursor.rowcount
 
     def rows(self, sql: str, parameters: Parameters = None) -> list[Any]:
-        """Return the result as named tuples."""
+        """Return the result as untyped named tuples. A query whose rows reach other modules uses `fetch`."""
         with self.connection.cursor(cursor_factory=NamedTupleCursor) as cursor:
             cursor.execute(sql, parameters)
             return cursor.fetchall()
@@ -73,10 +73,17 @@ class Database:
             cursor.execute(sql, parameters)
             return list(starmap(row, cursor.fetchall()))
 
+    def fetch_one[Row](self, row: Callable[..., Row], sql: str, parameters: Parameters = None) -> Row | None:
+        """Return the first row as `fetch` would, or None."""
+        return next(iter(self.fetch(row, sql, parameters)), None)
+
+    def column(self, sql: str, parameters: Parameters = None) -> list[Any]:
+        """Return the first value of each row."""
+        return self.fetch(lambda first, *_: first, sql, parameters)
+
     def value(self, sql: str, parameters: Parameters = None) -> Any:
         """Return the first value of the first row, or None."""
-        rows = self.rows(sql, parameters)
-        return rows[0][0] if rows else None
+        return self.fetch_one(lambda first, *_: first, sql, parameters)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -107,9 +114,9 @@ def _connect_to(url: str) -> Connection:
     if "@" in options.get("host", "") + options.get("port", "") + options.get("dbname", ""):
         raise UserError("DATABASE_URL is malformed: in a password, write @ as %40 and / as %2F.")
     # Without keep-alives, a server that has vanished would hold a write for hours.
-    patience: dict[str, Any] = {"connect_timeout": 10, "keepalives_idle": 15, "keepalives_interval": 5}
+    timeouts: dict[str, Any] = {"connect_timeout": 10, "keepalives_idle": 15, "keepalives_interval": 5}
     try:
-        connection: Connection = psycopg2.connect(**patience | options)
+        connection: Connection = psycopg2.connect(**timeouts | options)
     except psycopg2.OperationalError as error:
         raise UnreachableError(
             f"The database cannot be reached ({one_line(error)}): check DATABASE_URL and that the server is running."
@@ -151,4 +158,4 @@ def migrate(database: Database) -> None:
 def _applied(database: Database) -> set[int]:
     if not database.value("select to_regclass('store.migrations')"):
         return set()
-    return {row.number for row in database.rows("select number from store.migrations")}
+    return set(database.column("select number from store.migrations"))

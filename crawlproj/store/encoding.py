@@ -1,4 +1,4 @@
-"""How URLs and links are written in the tables: hashed ids, and a link's mark."""
+"""How URLs and links are written in the tables: hashed ids, and the bits of a link's mark: its tag and flags."""
 
 from xxhash import xxh3_64_intdigest
 
@@ -6,9 +6,9 @@ from xxhash import xxh3_64_intdigest
 TAGS = ("a", "area", "link", "frame", "iframe", "redirect", "refresh", "img", "video", "audio", "source", "request")
 TAG_NUMBERS = {tag: number for number, tag in enumerate(TAGS)}
 TAG_BITS, NOFOLLOW, FOLLOWED, ASSET = 31, 32, 64, 128
-EDGE_LIST = "edge list"  # stands for the spider of a graph that was loaded from one
+EDGE_LIST = "edge list"  # in place of a spider's name, for a graph that was loaded from an edge list
 NAMED = "named in an edge list"  # the outcome of its nodes
-ARCHIVES = "archives"  # stands for the spider of a crawl that was loaded from them
+ARCHIVES = "archives"  # in place of a spider's name, for a crawl that was loaded from archives
 NOT_ARCHIVED = "not archived"  # the outcome of a URL that its pages link to, but that no archive holds
 
 

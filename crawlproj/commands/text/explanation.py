@@ -1,7 +1,5 @@
 """What became of a URL, in words."""
 
-from typing import Any
-
 from crawlproj.errors import UserError
 from crawlproj.items import ORPHAN_DEPTH, Kind
 from crawlproj.parsing.domains import within
@@ -10,7 +8,7 @@ from crawlproj.parsing.urls import extension_of, host_of, normalise
 from crawlproj.runtime.terminal import count, moment, printable
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
-from crawlproj.store.queries.explain import click_path, url_record
+from crawlproj.store.queries.explain import PathStep, UrlRecord, click_path, url_record
 
 REASONS = {
     "nofollow": "every link to it is marked nofollow, or stands on a page that is",
@@ -34,7 +32,7 @@ def explain(database: Database, crawl: Crawl, typed: str) -> str:
     return "\n".join(map(printable, lines))
 
 
-def _outcome(crawl: Crawl, record: Any) -> list[str]:
+def _outcome(crawl: Crawl, record: UrlRecord) -> list[str]:
     lines = []
     if record.outcome == "pending":
         why = f", and its site is set aside: {record.set_aside}" if record.set_aside else ""
@@ -48,12 +46,12 @@ def _outcome(crawl: Crawl, record: Any) -> list[str]:
     elif record.fetched_at:
         size = None if record.size is None else count(record.size, "byte")
         robots = record.robots and f"robots directives {record.robots}"
-        facts = [record.status and f"status {record.status}", record.mime, size, robots, record.error]
+        facts = [f"status {record.status}" if record.status else None, record.mime, size, robots, record.error]
         lines.append(f"Fetched on {moment(record.fetched_at)}: {', '.join(filter(None, facts))}.")
     return lines
 
 
-def _reason(crawl: Crawl, record: Any) -> str:
+def _reason(crawl: Crawl, record: UrlRecord) -> str:
     if record.outcome == "scope":
         return f"{host_of(record.url)} is not within {', '.join([*(crawl.domains or ()), *crawl.adopted])}"
     if record.outcome == "extension":
@@ -65,7 +63,7 @@ def _reason(crawl: Crawl, record: Any) -> str:
     return str(record.detail or REASONS.get(record.outcome, "it gave no detail"))
 
 
-def _path(record: Any, steps: list[Any]) -> list[str]:
+def _path(record: UrlRecord, steps: list[PathStep]) -> list[str]:
     if record.depth is None:
         heading = "First found by this path:"
     elif record.depth < ORPHAN_DEPTH:
@@ -77,7 +75,7 @@ def _path(record: Any, steps: list[Any]) -> list[str]:
     return [heading, *(f"  {step.url}  ({_step(step, first=step is steps[0])})" for step in steps)]
 
 
-def _step(step: Any, first: bool) -> str:
+def _step(step: PathStep, first: bool) -> str:
     if step.kind == Kind.SITEMAP:
         return "sitemap"
     if first:

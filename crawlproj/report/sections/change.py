@@ -17,7 +17,7 @@ MOST_BARS = 100
 
 
 def gather(subject: Subject) -> dict[str, Any] | None:
-    if not subject.summary["options"]["since"] or not subject.span.last:
+    if not subject.summary["options"]["since"] or not subject.span:
         return None
     database, crawl = subject.database, subject.crawl
     since = datetime.fromisoformat(subject.summary["options"]["since"])
@@ -33,7 +33,7 @@ def gather(subject: Subject) -> dict[str, Any] | None:
     }
 
 
-def _timeline(rows: list[Any], what: str, unit: str) -> Markup:
+def _timeline(rows: list[reports.ChangePeriod], what: str, unit: str) -> Markup:
     length = timedelta(seconds=UNITS[unit])
     days, width = date2num([row.at for row in rows]), length / timedelta(days=1)  # type: ignore[no-untyped-call]
     with charts.chart("Time (UTC)", f"Changes to {what} per {unit}") as made:

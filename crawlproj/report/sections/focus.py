@@ -37,7 +37,7 @@ def gather(subject: Subject) -> dict[str, Any] | None:
     }
 
 
-def _weights(words: list[Any]) -> str:
+def _weights(words: list[harvest.LearntWord]) -> str:
     shown = sorted(sorted(words, key=lambda row: -abs(row.weight))[:MOST_WORDS], key=lambda row: row.weight)
     with charts.chart("Weight, in log odds", size=(4.2, 3.1)) as made:
         made.axes.barh(

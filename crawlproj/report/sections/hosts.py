@@ -26,10 +26,10 @@ def gather(subject: Subject) -> dict[str, Any] | None:
         return {"hosts": hosts, "data": None}
     counts = np.zeros((len(hosts), len(hosts)))
     for link in links:
-        counts[places[link.source], places[link.target]] = link.count
+        counts[places[link.source], places[link.target]] = link.links
     domains = [registered_domain(host) or host for host in places]
     commonest = [domain for domain, _ in Counter(domains).most_common()]
-    strongest = np.log1p(links[0].count)
+    strongest = np.log1p(links[0].links)
     data = network(
         list(places),
         [host.keywords for host in hosts],

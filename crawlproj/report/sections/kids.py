@@ -39,7 +39,7 @@ def gather(subject: Subject) -> dict[str, Any] | None:
     }
 
 
-def _tally(rows: list[Any], measure: str, kept: bool) -> Counter[int]:
+def _tally(rows: list[readable.VerdictCount], measure: str, kept: bool) -> Counter[int]:
     tally: Counter[int] = Counter()
     for row in rows:
         if (value := getattr(row, measure)) is not None and (row.verdict == Verdict.KEPT) == kept:
@@ -56,7 +56,7 @@ def _median(tally: Counter[int]) -> int | None:
     return None
 
 
-def _kept_and_others(rows: list[Any], measure: str, xlabel: str, others: str) -> Markup:
+def _kept_and_others(rows: list[readable.VerdictCount], measure: str, xlabel: str, others: str) -> Markup:
     kept, rest = _tally(rows, measure, kept=True), _tally(rows, measure, kept=False)
     values = sorted(kept | rest)
     lower = [kept[value] for value in values]

@@ -28,7 +28,7 @@ _PAGES = f"""
     select id, url, null, null, null, null, null, null from store.urls
     where crawl_id = %(crawl)s and outcome = '{NAMED}'"""
 _CHANGED = "select source from store.link_changes where crawl_id = %(crawl)s and changed_at > %(moment)s"
-_STEADY_LINKS = f"""
+_UNCHANGED_LINKS = f"""
     select id, targets, marks, anchors from store.links l
     where crawl_id = %(crawl)s and not exists ({_CHANGED} and source = l.id)"""
 _EARLIER_LINKS = f"""
@@ -38,7 +38,7 @@ _EARLIER_LINKS = f"""
 
 @dataclass
 class Snapshot:
-    """Links name their ends by row of `pages`. Those to URLs that were never requested are left out."""
+    """A link's ends are row numbers of `pages`. Links to URLs that were never requested are left out."""
 
     read_at: datetime
     pages: pa.Table  # PAGE_TYPES, in the order of the URLs, which keeps a site's pages together in memory
@@ -52,21 +52,21 @@ class Snapshot:
 def read_snapshot(
     database: Database, crawl: Crawl, as_of: datetime | None, progress: Callable[[float], None]
 ) -> Snapshot:
-    place = {"crawl": crawl.id, "moment": as_of or "infinity"}
+    parameters = {"crawl": crawl.id, "moment": as_of or "infinity"}
     with database.transaction():
         database.run("set transaction isolation level repeatable read, read only")
         now = database.value("select now()")
-        pages = bulk.read_table(database, _PAGES, place, pa.schema(PAGE_TYPES))
+        pages = bulk.read_table(database, _PAGES, parameters, pa.schema(PAGE_TYPES))
         links = _Links(pages := pages.take(_order(pages["url"])), progress)
-        bulk.read_columns(database, _STEADY_LINKS, place, links.take)
-        if database.value(f"select exists ({_CHANGED})", place):
-            bulk.read_columns(database, _EARLIER_LINKS, place, links.take)
+        bulk.read_columns(database, _UNCHANGED_LINKS, parameters, links.take)
+        if database.value(f"select exists ({_CHANGED})", parameters):
+            bulk.read_columns(database, _EARLIER_LINKS, parameters, links.take)
     sources, targets, marks = map(_joined, (links.sources, links.targets, links.marks))
     return Snapshot(now, pages, sources, targets, marks, *map(pa.concat_tables, (links.anchors, links.suspects)))
 
 
 def _order(urls: pa.ChunkedArray) -> pa.Array:
-    """Labels that are whole numbers go by value."""
+    """Return the rows in the order of their URLs. An edge list's labels that are whole numbers go by value."""
     digits = pc.if_else(pc.ascii_is_decimal(urls), pc.binary_length(urls), 0)
     return pc.sort_indices(pa.table({"digits": digits, "url": urls}), [("digits", "ascending"), ("url", "ascending")])
 
@@ -78,11 +78,11 @@ def _joined(parts: list[NDArray[Any]]) -> NDArray[Any]:
 
 
 class _Links:
-    """Gathers batches of links, with rows for hashes."""
+    """Collects batches of links, and turns the ids of their ends into row numbers of `pages`."""
 
     def __init__(self, pages: pa.Table, progress: Callable[[float], None]) -> None:
         self._ids, self._progress, self._rows = pages["id"].combine_chunks(), progress, 0
-        self._suspect = pc.or_(
+        self._is_suspect = pc.or_(
             pc.greater_equal(pages["status"].fill_null(0), 300), pages["error"].is_valid()
         ).to_numpy()
         self._stride = 1 + len(pages) // ANCHORED_PAGES
@@ -106,9 +106,9 @@ class _Links:
         anchors = pc.split_pattern(pa.array(texts, pa.binary()), "\n").flatten().view(pa.string())
         sampled = (sources % self._stride == 0) & (pc.binary_length(anchors).to_numpy()[kept] > 0)
         self.anchors.append(pa.table({"target": targets[sampled], "anchor": anchors.take(kept[sampled])}))
-        odd = self._suspect[targets]
+        suspect = self._is_suspect[targets]
         self.suspects.append(
-            pa.table({"source": sources[odd], "target": targets[odd], "anchor": anchors.take(kept[odd])})
+            pa.table({"source": sources[suspect], "target": targets[suspect], "anchor": anchors.take(kept[suspect])})
         )
         self._rows += len(ids)
         self._progress(self._rows / max(1, len(self._ids)))
@@ -143,4 +143,4 @@ def read_scores(database: Database, crawl: Crawl, column: str) -> pa.Table:
 def stop_words(database: Database, words: list[str]) -> list[str]:
     """Return those of the words that are in PostgreSQL's list for English."""
     query = "select word from unnest(%s::text[]) word where ts_lexize('english_stem', word) = '{}'"
-    return [row.word for row in database.rows(query, [words])]
+    return database.column(query, [words])

@@ -17,8 +17,8 @@ from crawlproj.store.encoding import ARCHIVES, row_id
 INGESTED = "ingested"
 ROWS_AT_ONCE = 1_000
 
-# A page that has a revisit record has several captures, so each of them has a state.
-_COPY = """
+# The original's state is never null here: it is stored in full once a page has a second capture.
+_COPY_ORIGINALS = """
     update store.captures r set (rank, archive_id, status, applied, place, keys, head, state)
         = (o.rank, o.archive_id, o.status, false, o.place, o.keys, null, o.state)
     from store.captures w, lateral (
@@ -27,9 +27,9 @@ _COPY = """
         order by o.captured_at > w.captured_at, o.captured_at desc limit 1
     ) o
     where w.crawl_id = %s and w.head is not null and (r.id, r.captured_at) = (w.id, w.captured_at)"""
-_ELSEWHERE = """
-    drop table if exists pg_temp.repeats;
-    create temporary table repeats as
+_FIND_ORIGINALS = """
+    drop table if exists pg_temp.revisits;
+    create temporary table revisits as
     with wanted as (
         select id, captured_at, head, unnest(keys) as key from store.captures
         where crawl_id = %(crawl)s and head is not null
@@ -41,10 +41,10 @@ _ELSEWHERE = """
         select distinct on (id, captured_at) * from wanted join originals using (key) order by id, captured_at
     )
     select row_number() over (order by archive_id, place) as number, * from found;
-    create index on repeats (number)"""
-_REPEATS = """
+    create index on revisits (number)"""
+_REVISITS = """
     select r.archive_id, a.path, r.place, u.url, r.captured_at, r.head
-    from repeats r join store.archives a on a.id = r.archive_id join store.urls u on u.id = r.id
+    from revisits r join store.archives a on a.id = r.archive_id join store.urls u on u.id = r.id
     where r.number between %s and %s order by r.number"""
 _PROGRESS = """
     update store.crawls set updated_at = now(), ending = null,
@@ -90,7 +90,7 @@ def note_progress(
 
 def copy_originals(database: Database, crawl_id: int) -> None:
     """Complete each revisit record whose original is a capture of the same page."""
-    database.run(_COPY, [crawl_id])
+    database.run(_COPY_ORIGINALS, [crawl_id])
 
 
 def originals_elsewhere(database: Database, crawl_id: int) -> Iterator[Revisit]:
@@ -100,9 +100,9 @@ def originals_elsewhere(database: Database, crawl_id: int) -> Iterator[Revisit]:
     files = database.rows("select id, path from store.archives where crawl_id = %s", [crawl_id])
     present = [file.id for file in files if _path(file.path).is_file()]
     database.run("analyze store.captures (id, crawl_id, head)")
-    database.run(_ELSEWHERE, {"crawl": crawl_id, "present": present})
+    database.run(_FIND_ORIGINALS, {"crawl": crawl_id, "present": present})
     first = 1
-    while rows := database.rows(_REPEATS, [first, first + ROWS_AT_ONCE - 1]):
+    while rows := database.rows(_REVISITS, [first, first + ROWS_AT_ONCE - 1]):
         yield from (Revisit(*row)._replace(path=_path(row.path), head=bytes(row.head)) for row in rows)
         first += ROWS_AT_ONCE
 
@@ -119,15 +119,9 @@ def end_ingest(database: Database, crawl_id: int) -> None:
         database.run(
             "analyze store.urls (crawl_id, id, outcome), store.links (crawl_id, id), store.pages (crawl_id, id)"
         )
-        ids = [row_id(crawl_id, seed) for seed in seeds] or [row.id for row in database.rows(_FIRST_PAGE, [crawl_id])]
+        ids = [row_id(crawl_id, seed) for seed in seeds] or database.column(_FIRST_PAGE, [crawl_id])
         measure_from(database, crawl_id, ids)
         end_run(database, crawl_id, INGESTED)
-
-
-def capture_span(database: Database, crawl_id: int) -> tuple[datetime, datetime] | None:
-    query = "select min(first_fetched_at) as first, max(fetched_at) as last from store.pages where crawl_id = %s"
-    [(first, last)] = database.rows(query, [crawl_id])
-    return (first, last) if first else None
 
 
 def _path(stored: memoryview) -> Path:

@@ -1,7 +1,8 @@
 """Captures from archives, which give the same pages and history in whatever order they come.
 
-A page's first capture is stored as a first visit. Further ones are put by, until `write_history` plays them as
-revisits in the order of their dates, from the start if one is older than the stored page.
+A page's first capture is stored as a first visit. Further ones wait in store.captures until `write_history`
+applies them as revisits, in the order of their dates. If one is older than the stored page, that page's history is
+written again from its first capture.
 """
 
 from collections.abc import Callable, Sequence
@@ -20,6 +21,8 @@ PAGES_AT_ONCE = 500
 
 
 class Mention(NamedTuple):
+    """A row for store.urls: a captured page, or the target of one of its links."""
+
     id: int
     site_id: int
     url: str
@@ -29,15 +32,21 @@ class Mention(NamedTuple):
 class Capture(NamedTuple):
     page: Mention
     date: datetime
-    rank: int
+    rank: int  # of two captures with one date, the higher is kept
     status: int | None
     state: bytes  # `page_row`, as JSON
-    mentions: list[Mention]  # the targets of its links, less those that an earlier capture brought
-    keys: Sequence[int] = ()
+    mentions: list[Mention]  # the targets of its links, without those that an earlier capture brought
+    keys: Sequence[int] = ()  # hashes by which a revisit record and its original find each other
     head: bytes | None = None  # of a revisit record that needs its original
     partial: bool = False  # another capture of the same date and rank may hold further links
     archive_id: int = 0
     place: tuple[int, int] = (0, 0)
+
+
+class _State(NamedTuple):
+    id: int
+    captured_at: datetime
+    state: str
 
 
 _URLS = f"""
@@ -49,7 +58,7 @@ _KNOWN = """
     select n.id, n.captured_at, (select rank from store.captures c where (c.id, c.captured_at) = (n.id, n.captured_at))
     from json_to_recordset(%(rows)s) n (id bigint, captured_at timestamptz),
         lateral (select from store.captures c where c.id = n.id limit 1) known"""
-_SPELL_OUT = """
+_STORE_STATES = """
     update store.captures c set state = (
         select to_jsonb(p) || jsonb_build_object('targets', coalesce(l.targets, '{}'), 'marks', coalesce(l.marks, '{}'),
             'anchors', coalesce(l.anchors, ''), 'text', t.text)
@@ -74,7 +83,7 @@ _STATES = """
     select c.id, c.captured_at, c.state
     from unnest(%s::bigint[], %s::timestamptz[]) n (id, captured_at) join store.captures c using (id, captured_at)"""
 
-_START_AGAIN = """
+_RESET_OUTDATED = """
     create temporary table outdated on commit drop as
     select distinct id from store.captures c join store.pages p using (id)
     where c.crawl_id = %(crawl)s and not c.applied and c.captured_at <= p.fetched_at;
@@ -114,7 +123,7 @@ def add_captures(database: Database, crawl_id: int, captures: list[Capture]) -> 
     partial = [capture for capture in same if capture.partial]
     stored = {row.id for row in known}
     if touched := stored & {capture.page.id for capture in new + partial}:
-        database.run(_SPELL_OUT, [list(touched)])
+        database.run(_STORE_STATES, [list(touched)])
     for row in _states(database, [(capture.page.id, capture.date) for capture in partial]):
         capture = best[row.id, row.captured_at]
         if state := _with_further_links(row.state, capture.state):
@@ -142,7 +151,7 @@ def write_history(database: Database, crawl_id: int, begin: Callable[[], Callabl
     progress, last = begin(), -(2**63)
     database.run("analyze store.captures (id, crawl_id, applied), store.pages (id), store.links (id)")
     with database.transaction():
-        database.run(_START_AGAIN, {"crawl": crawl_id})
+        database.run(_RESET_OUTDATED, {"crawl": crawl_id})
         forget_pages(database, crawl_id, "id in (table outdated)")
         while taken := database.rows(_NEXT, {"crawl": crawl_id, "from": last}):
             by_page = [list(group) for _, group in groupby(taken, lambda row: row.id)]
@@ -161,16 +170,16 @@ def write_history(database: Database, crawl_id: int, begin: Callable[[], Callabl
 def _best(captures: list[Capture]) -> dict[tuple[int, datetime], Capture]:
     best: dict[tuple[int, datetime], Capture] = {}
     for capture in captures:
-        rival = best.setdefault(key := (capture.page.id, capture.date), capture)
-        if capture.rank > rival.rank:
+        kept = best.setdefault(key := (capture.page.id, capture.date), capture)
+        if capture.rank > kept.rank:
             best[key] = capture
-        elif capture.partial and capture.rank == rival.rank and capture is not rival:
-            best[key] = rival._replace(state=_with_further_links(rival.state, capture.state) or rival.state)
+        elif capture.partial and capture.rank == kept.rank and capture is not kept:
+            best[key] = kept._replace(state=_with_further_links(kept.state, capture.state) or kept.state)
     return best
 
 
-def _states(database: Database, keys: list[tuple[int, datetime]]) -> list[Any]:
-    return database.rows(_STATES, [list(column) for column in zip(*keys, strict=True)]) if keys else []
+def _states(database: Database, keys: list[tuple[int, datetime]]) -> list[_State]:
+    return database.fetch(_State, _STATES, [list(column) for column in zip(*keys, strict=True)]) if keys else []
 
 
 def _with_further_links(state: bytes | str, other: bytes) -> bytes | None:

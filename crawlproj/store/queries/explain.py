@@ -1,6 +1,7 @@
 """All that a crawl knows about one URL."""
 
-from typing import Any
+from datetime import datetime
+from typing import NamedTuple
 
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
@@ -26,11 +27,42 @@ _PATH = f"""
     where not looped order by step desc"""
 
 
-def url_record(database: Database, crawl: Crawl, url: str) -> Any:
-    rows = database.rows(_URL, [row_id(crawl.id, url)])
-    return rows[0] if rows else None
+class UrlRecord(NamedTuple):
+    """A URL with its page or sitemap, if it was fetched, and the state of its site."""
+
+    url: str
+    outcome: str
+    detail: str | None
+    depth: int | None
+    kind: int
+    listed: bool  # in a sitemap
+    tries: int
+    status: int | None
+    mime: str | None
+    size: int | None
+    error: str | None
+    robots: str | None  # the directives of the page
+    fetched_at: datetime | None
+    entries: int | None  # of a sitemap
+    sitemap_error: str | None
+    set_aside: str | None  # why its site is
+    robots_txt: memoryview | None
 
 
-def click_path(database: Database, crawl: Crawl, url: str) -> list[Any]:
-    """Return a shortest path from a seed or sitemap to the URL, each step with the link that leads to it."""
-    return database.rows(_PATH, [row_id(crawl.id, url)])
+class PathStep(NamedTuple):
+    """A URL on a path, with the link that leads to it from the step before."""
+
+    url: str
+    depth: int | None
+    kind: int
+    tag: str | None
+    anchor: str | None
+
+
+def url_record(database: Database, crawl: Crawl, url: str) -> UrlRecord | None:
+    return database.fetch_one(UrlRecord, _URL, [row_id(crawl.id, url)])
+
+
+def click_path(database: Database, crawl: Crawl, url: str) -> list[PathStep]:
+    """Return a shortest path from a seed or sitemap to the URL."""
+    return database.fetch(PathStep, _PATH, [row_id(crawl.id, url)])

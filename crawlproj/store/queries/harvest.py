@@ -1,11 +1,11 @@
 """What a report shows of a focused crawl: its harvest over time, its best pages, and the words that it learnt."""
 
-from typing import Any
+from typing import NamedTuple
 
 from crawlproj.store.database import Database
 from crawlproj.store.search.documents import servable
 
-RELEVANT = 0.5  # a page of at least this relevance counts as a find
+RELEVANT = 0.5  # a page of at least this relevance counts as relevant
 
 _CURVE = f"""
     select pages, harvest, mean_relevance from (
@@ -24,16 +24,34 @@ _WORDS = """
     from store.words, jsonb_array_elements(words) w where crawl_id = %s order by 3 desc"""
 
 
-def harvest_curve(database: Database, crawl_id: int, points: int = 200) -> list[Any]:
-    """Return `pages` judged so far, the share of them that are relevant (`harvest`), and their `mean_relevance`."""
-    return database.rows(_CURVE, {"crawl": crawl_id, "points": points})
+class HarvestPoint(NamedTuple):
+    pages: int  # judged so far
+    harvest: float  # the share of them that are relevant
+    mean_relevance: float
 
 
-def best_pages(database: Database, crawl_id: int, most: int = 50) -> list[Any]:
-    """Return the `url`, `title` and `relevance` of the most relevant pages that may be listed."""
-    return database.rows(_BEST, [crawl_id, most])
+class RelevantPage(NamedTuple):
+    url: str
+    title: str | None
+    relevance: float
 
 
-def learnt_words(database: Database, crawl_id: int) -> list[Any]:
-    """Return each `word`, its `place` in relation to a link, and its `weight` in log odds, best first."""
-    return database.rows(_WORDS, [crawl_id])
+class LearntWord(NamedTuple):
+    word: str
+    place: str  # in relation to a link, such as "before the link"
+    weight: float  # in log odds
+
+
+def harvest_curve(database: Database, crawl_id: int, points: int = 200) -> list[HarvestPoint]:
+    """Return the harvest at about that many evenly spaced moments, the last of which is the present."""
+    return database.fetch(HarvestPoint, _CURVE, {"crawl": crawl_id, "points": points})
+
+
+def best_pages(database: Database, crawl_id: int, most: int = 50) -> list[RelevantPage]:
+    """Return the most relevant of the pages that may be listed."""
+    return database.fetch(RelevantPage, _BEST, [crawl_id, most])
+
+
+def learnt_words(database: Database, crawl_id: int) -> list[LearntWord]:
+    """Return the words that predict a link's relevance, highest weight first."""
+    return database.fetch(LearntWord, _WORDS, [crawl_id])

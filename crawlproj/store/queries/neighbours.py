@@ -1,6 +1,7 @@
 """One URL as the local site shows it: its record, its ranks, and its links in and out."""
 
-from typing import Any
+from datetime import datetime
+from typing import NamedTuple
 
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
@@ -34,25 +35,74 @@ _IN = f"""
     join store.tags g on g.number = k.mark & {TAG_BITS} order by u.url"""
 
 
-def page_record(database: Database, url_id: int) -> Any:
-    return next(iter(database.rows(_PAGE, [url_id])), None)
+class PageRecord(NamedTuple):
+    """A URL and its page. The title and text are None where the page forbids showing them."""
+
+    url: str
+    outcome: str
+    detail: str | None
+    status: int | None
+    mime: str | None
+    size: int | None
+    error: str | None
+    robots: str | None
+    fetched_at: datetime | None
+    relevance: float | None
+    grade: float | None
+    verdict: str | None
+    collected: bool  # its file is stored
+    title: str | None
+    text: str | None
 
 
-def node_record(database: Database, crawl: Crawl, url_id: int) -> Any:
-    """Return the URL's row of the last analysis, with its community's `label`, or None."""
-    query = """select r.*, c.label from store.ranks r left join store.communities c using (crawl_id, community)
+class NodeRecord(NamedTuple):
+    """What the last analysis found for a URL."""
+
+    pagerank: float
+    authority: float
+    hub: float
+    bow_tie: str
+    community: int | None
+    label: str | None  # of the community
+
+
+class Neighbour(NamedTuple):
+    """A link, with the URL at its other end."""
+
+    url: str
+    title: str | None
+    status: int | None
+    outcome: str
+    tag: str
+    nofollow: bool
+    anchor: str | None
+    total: int  # of links in this direction
+
+
+class CollectedFile(NamedTuple):
+    file: str  # under FILES_STORE
+    mime: str | None
+
+
+def page_record(database: Database, url_id: int) -> PageRecord | None:
+    return database.fetch_one(PageRecord, _PAGE, [url_id])
+
+
+def node_record(database: Database, crawl: Crawl, url_id: int) -> NodeRecord | None:
+    query = """select r.pagerank, r.authority, r.hub, r.bow_tie, r.community, c.label
+        from store.ranks r left join store.communities c using (crawl_id, community)
         where r.crawl_id = %s and r.id = %s limit 1"""
-    return next(iter(database.rows(query, [crawl.id, url_id])), None)
+    return database.fetch_one(NodeRecord, query, [crawl.id, url_id])
 
 
-def links_of(database: Database, crawl: Crawl, url_id: int, way: str, limit: int, offset: int) -> list[Any]:
-    """Return some of the links "in" or "out", each with the URL at its other end and the `total`."""
+def links_of(database: Database, crawl: Crawl, url_id: int, way: str, limit: int, offset: int) -> list[Neighbour]:
+    """Return some of the URL's links. `way` is "in" or "out"."""
     parameters = {"crawl": crawl.id, "id": url_id, "limit": limit, "offset": offset}
-    return database.rows(_IN if way == "in" else _OUT, parameters)
+    return database.fetch(Neighbour, _IN if way == "in" else _OUT, parameters)
 
 
-def collected_file(database: Database, crawl: Crawl, url_id: int) -> Any:
-    """Return the `file` and `mime` of a collected file that may be shown, or None."""
+def collected_file(database: Database, crawl: Crawl, url_id: int) -> CollectedFile | None:
+    """Return the URL's file, if one was collected and may be shown."""
     query = f"""select file, mime from store.pages p where crawl_id = %s and id = %s and file is not null
         and {servable("p")} and coalesce(robots, '') !~ 'noarchive'"""
-    return next(iter(database.rows(query, [crawl.id, url_id])), None)
+    return database.fetch_one(CollectedFile, query, [crawl.id, url_id])

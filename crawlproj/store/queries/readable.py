@@ -1,6 +1,6 @@
 """What a crawl for children found, for its report."""
 
-from typing import Any
+from typing import NamedTuple
 
 from crawlproj.store.database import Database
 from crawlproj.store.encoding import ASSET, TAG_BITS, TAG_NUMBERS
@@ -8,17 +8,17 @@ from crawlproj.store.encoding import ASSET, TAG_BITS, TAG_NUMBERS
 ROWS = 100
 SAMPLE = 20_000
 
-# Directories often link to addresses that have moved, so a kept page is also found under those that lead to it.
+# Directories often link to addresses that have moved, so a link to a redirect counts for the kept page behind it.
 _HUBS = f"""
-    with recursive ways (id, page, site) as (
+    with recursive aliases (id, page, site) as (
         select p.id, p.id, u.site_id from store.pages p join store.urls u using (id)
         where p.crawl_id = %(crawl)s and p.verdict = 'kept'
         union
-        select l.id, w.page, w.site from ways w join store.links l on l.targets[1] = w.id
+        select l.id, w.page, w.site from aliases w join store.links l on l.targets[1] = w.id
         where l.crawl_id = %(crawl)s and l.marks[1] & {TAG_BITS} = {TAG_NUMBERS["redirect"]}
     ), hubs as (
         select l.id, count(distinct w.page) as pages, count(distinct w.site) as sites
-        from store.links l cross join unnest(l.targets, l.marks) k (target, mark) join ways w on w.id = k.target
+        from store.links l cross join unnest(l.targets, l.marks) k (target, mark) join aliases w on w.id = k.target
         where l.crawl_id = %(crawl)s and k.mark & {TAG_BITS} <> {TAG_NUMBERS["redirect"]} and k.mark & {ASSET} = 0
         group by l.id
     )
@@ -27,9 +27,42 @@ _HUBS = f"""
     order by h.sites desc, h.pages desc, u.url limit {ROWS}"""
 
 
-def verdict_counts(database: Database, crawl_id: int) -> list[Any]:
-    """Return how many `pages` have each `verdict`, `grade` (rounded up) and `depth`."""
-    return database.rows(
+class VerdictCount(NamedTuple):
+    """How many pages share a verdict, a grade and a depth."""
+
+    verdict: str
+    grade: int | None  # rounded up
+    depth: int | None
+    pages: int
+
+
+class Scores(NamedTuple):
+    """A page's grade, and its scores by the three formulas."""
+
+    grade: float
+    dale_chall: float
+    harris_jacobson: float
+    fry: float
+
+
+class Hub(NamedTuple):
+    url: str
+    title: str | None
+    verdict: str | None
+    pages: int  # kept pages that it links to
+    sites: int  # that those are on
+
+
+class UnratedPage(NamedTuple):
+    url: str
+    title: str | None
+    mime: str | None
+    depth: int | None
+
+
+def verdict_counts(database: Database, crawl_id: int) -> list[VerdictCount]:
+    return database.fetch(
+        VerdictCount,
         """select p.verdict, ceil(p.grade)::integer as grade, u.depth, count(*) as pages
         from store.pages p join store.urls u using (id) where p.crawl_id = %s and p.verdict is not null
         group by 1, 2, 3""",
@@ -37,22 +70,24 @@ def verdict_counts(database: Database, crawl_id: int) -> list[Any]:
     )
 
 
-def graded_sample(database: Database, crawl_id: int) -> list[Any]:
-    """Return the grade and the three formulas of some pages. Ids are hashes, so the first are a fair sample."""
-    return database.rows(
+def graded_sample(database: Database, crawl_id: int) -> list[Scores]:
+    """Return the scores of a sample of pages. Ids are hashes, so the lowest are a fair sample."""
+    return database.fetch(
+        Scores,
         """select grade, dale_chall, harris_jacobson, fry from store.pages
         where crawl_id = %s and (grade, dale_chall, harris_jacobson, fry) is not null order by id limit %s""",
         [crawl_id, SAMPLE],
     )
 
 
-def best_hubs(database: Database, crawl_id: int) -> list[Any]:
-    """Return the pages that link to kept `pages` on the most `sites`."""
-    return database.rows(_HUBS, {"crawl": crawl_id})
+def best_hubs(database: Database, crawl_id: int) -> list[Hub]:
+    """Return the pages that link to kept pages on the most sites."""
+    return database.fetch(Hub, _HUBS, {"crawl": crawl_id})
 
 
-def unrated_pages(database: Database, crawl_id: int) -> list[Any]:
-    return database.rows(
+def unrated_pages(database: Database, crawl_id: int) -> list[UnratedPage]:
+    return database.fetch(
+        UnratedPage,
         """select u.url, p.title, p.mime, u.depth from store.pages p join store.urls u using (id)
         where p.crawl_id = %s and p.verdict = 'unrated' order by u.depth, u.url limit %s""",
         [crawl_id, ROWS],

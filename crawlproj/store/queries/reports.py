@@ -1,13 +1,100 @@
 """The rows that a report shows, each list cut to a length that a person can use."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
 from crawlproj.store.queries.history import differences
 
 ROWS = 100
+
+
+class RankedNode(NamedTuple):
+    url: str
+    title: str | None
+    pagerank: float
+    focused_pagerank: float | None
+    authority: float
+    hub: float
+    betweenness: float
+    in_degree: int
+    out_degree: int
+
+
+class Community(NamedTuple):
+    community: int  # from 0, largest first
+    label: str
+    nodes: int
+    keywords: str | None
+    landmark: str  # the URL of its most central node
+    pagerank: float
+
+
+class MapNode(NamedTuple):
+    node: int
+    url: str
+    title: str | None
+    x: float
+    y: float
+    community: int
+    centrality: float
+    in_degree: int
+
+
+class Host(NamedTuple):
+    host: str
+    pages: int
+    links_within: int
+    links_in: int
+    links_out: int
+    pagerank: float
+    keywords: str | None
+
+
+class HostLink(NamedTuple):
+    source: str
+    target: str
+    links: int
+
+
+class BrokenTarget(NamedTuple):
+    target: str
+    fault: str
+    links: int
+    source: str  # one page that links to it
+    total: int  # of such targets
+
+
+class SkippedUrl(NamedTuple):
+    url: str
+    reason: str
+    detail: str | None
+
+
+class FetchSpan(NamedTuple):
+    """When a crawl's first and last pages were fetched, or captured by an archive."""
+
+    first: datetime
+    last: datetime
+
+
+class ChangePeriod(NamedTuple):
+    at: datetime  # when it starts
+    pages: int  # new or changed
+    links: int  # gained, lost or changed
+
+
+class RankChange(NamedTuple):
+    url: str
+    pagerank: float | None
+    pagerank_before: float | None
+    change: float
+
+
+def _select(row: type[NamedTuple], table: str) -> str:
+    """Return the start of a query for a crawl's rows, where each field is a column of the table."""
+    return f"select {', '.join(row._fields)} from store.{table} where crawl_id = %s"
 
 
 def distributions(database: Database, crawl: Crawl) -> dict[str, dict[Any, int]]:
@@ -18,48 +105,48 @@ def distributions(database: Database, crawl: Crawl) -> dict[str, dict[Any, int]]
     return found
 
 
-def top_nodes(database: Database, crawl: Crawl, rank: str, most: int = ROWS) -> list[Any]:
-    """`rank` is a column of store.ranks. Nodes for which it is 0, to within rounding, are left out."""
-    query = f"select * from store.ranks where crawl_id = %s and {rank} > 1e-12 order by {rank} desc, node limit %s"
-    return database.rows(query, [crawl.id, most])
+def top_nodes(database: Database, crawl: Crawl, rank: str, most: int = ROWS) -> list[RankedNode]:
+    """Return the nodes that are highest in `rank`, a column of store.ranks, without those for which it is 0."""
+    query = f"{_select(RankedNode, 'ranks')} and {rank} > 1e-12 order by {rank} desc, node limit %s"
+    return database.fetch(RankedNode, query, [crawl.id, most])
 
 
-def communities(database: Database, crawl: Crawl, most: int = ROWS) -> list[Any]:
-    query = "select * from store.communities where crawl_id = %s order by community limit %s"
-    return database.rows(query, [crawl.id, most])
+def communities(database: Database, crawl: Crawl, most: int = ROWS) -> list[Community]:
+    query = f"{_select(Community, 'communities')} order by community limit %s"
+    return database.fetch(Community, query, [crawl.id, most])
 
 
-def map_nodes(database: Database, crawl: Crawl, most_communities: int, most: int) -> list[Any]:
-    """Return nodes of the largest communities, most central first. Each community keeps the same share of its own."""
-    return database.rows(
-        """select * from (
-            select * from (
-                select node, url, title, x, y, community, centrality, in_degree,
-                    (row_number() over (partition by community order by centrality desc, node) - 1)::float
-                        / count(*) over (partition by community) as standing
-                from store.ranks where crawl_id = %s and community < %s
-            ) r order by standing, node limit %s
+def map_nodes(database: Database, crawl: Crawl, most_communities: int, most: int) -> list[MapNode]:
+    """Return nodes of the largest communities, most central first. If there are too many, each loses the same share."""
+    return database.fetch(
+        MapNode,
+        f"""select * from (
+            {_select(MapNode, "ranks")} and community < %s
+            order by (row_number() over (partition by community order by centrality desc, node) - 1)::float
+                / count(*) over (partition by community), node
+            limit %s
         ) r order by centrality desc, node""",
         [crawl.id, most_communities, most],
     )
 
 
-def top_hosts(database: Database, crawl: Crawl, most: int = ROWS) -> list[Any]:
-    query = "select * from store.hosts where crawl_id = %s order by pagerank desc, host limit %s"
-    return database.rows(query, [crawl.id, most])
+def top_hosts(database: Database, crawl: Crawl, most: int = ROWS) -> list[Host]:
+    return database.fetch(Host, f"{_select(Host, 'hosts')} order by pagerank desc, host limit %s", [crawl.id, most])
 
 
-def links_between(database: Database, crawl: Crawl, hosts: list[str]) -> list[Any]:
-    return database.rows(
+def links_between(database: Database, crawl: Crawl, hosts: list[str]) -> list[HostLink]:
+    return database.fetch(
+        HostLink,
         """select source, target, count from store.host_links
         where crawl_id = %(crawl)s and source = any(%(hosts)s) and target = any(%(hosts)s) order by 3 desc, 1, 2""",
         {"crawl": crawl.id, "hosts": hosts},
     )
 
 
-def broken_targets(database: Database, crawl: Crawl) -> list[Any]:
-    """Return the URLs that most broken links lead to, each with one page that holds such a link."""
-    return database.rows(
+def broken_targets(database: Database, crawl: Crawl) -> list[BrokenTarget]:
+    """Return the URLs that most broken links lead to."""
+    return database.fetch(
+        BrokenTarget,
         """select target, coalesce(min(error), 'HTTP ' || min(status)) as fault, count(*) as links,
             min(source) as source, count(*) over () as total
         from store.broken_links where crawl_id = %s group by target order by links desc, target limit %s""",
@@ -67,8 +154,9 @@ def broken_targets(database: Database, crawl: Crawl) -> list[Any]:
     )
 
 
-def skipped_examples(database: Database, crawl: Crawl, reason: str, most: int) -> list[Any]:
-    return database.rows(
+def skipped_examples(database: Database, crawl: Crawl, reason: str, most: int) -> list[SkippedUrl]:
+    return database.fetch(
+        SkippedUrl,
         """select * from (
             select url, outcome as reason, detail from store.urls where crawl_id = %s and outcome = %s limit %s
         ) u order by url""",
@@ -76,10 +164,10 @@ def skipped_examples(database: Database, crawl: Crawl, reason: str, most: int) -
     )
 
 
-def fetch_span(database: Database, crawl: Crawl) -> Any:
-    """Return the times of the `first` and `last` fetch. An archive's pages bear the dates of their capture."""
-    query = "select min(first_fetched_at) as first, max(fetched_at) as last from store.pages where crawl_id = %s"
-    return database.rows(query, [crawl.id])[0]
+def fetch_span(database: Database, crawl: Crawl) -> FetchSpan | None:
+    """Return None if the crawl has no pages."""
+    query = "select min(first_fetched_at), max(fetched_at) from store.pages where crawl_id = %s having count(*) > 0"
+    return database.fetch_one(FetchSpan, query, [crawl.id])
 
 
 def change_counts(database: Database, crawl: Crawl, since: datetime) -> dict[tuple[str, str], int]:
@@ -88,9 +176,10 @@ def change_counts(database: Database, crawl: Crawl, since: datetime) -> dict[tup
     return {(row.change, row.what): row.number for row in database.rows(query)}
 
 
-def change_timeline(database: Database, crawl: Crawl, since: datetime, unit: str) -> list[Any]:
-    """Return how many `pages` were new or changed, and how many `links` came, went or changed, by `unit`."""
-    return database.rows(
+def change_timeline(database: Database, crawl: Crawl, since: datetime, unit: str) -> list[ChangePeriod]:
+    """Return the changes in each `unit` of time, such as "day", that has any."""
+    return database.fetch(
+        ChangePeriod,
         """select date_trunc(%(unit)s, at) as at, sum(page) as pages, sum(1 - page) as links from (
             select first_fetched_at, 1 from store.pages where crawl_id = %(crawl)s and first_fetched_at > %(since)s
             union all
@@ -102,6 +191,6 @@ def change_timeline(database: Database, crawl: Crawl, since: datetime, unit: str
     )
 
 
-def greatest_changes(database: Database, crawl: Crawl) -> list[Any]:
-    query = "select * from store.influence where crawl_id = %s and abs(change) > 1e-9 order by abs(change) desc, url"
-    return database.rows(f"{query} limit {ROWS}", [crawl.id])
+def greatest_changes(database: Database, crawl: Crawl) -> list[RankChange]:
+    query = f"{_select(RankChange, 'influence')} and abs(change) > 1e-9 order by abs(change) desc, url limit %s"
+    return database.fetch(RankChange, query, [crawl.id, ROWS])

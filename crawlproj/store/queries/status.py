@@ -1,7 +1,7 @@
-"""How far a crawl has got, and what is in its way."""
+"""How far a crawl has got, and which sites and seeds give it trouble."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 from crawlproj.items import Kind
 from crawlproj.store.database import Database
@@ -23,6 +23,30 @@ class Counts:
     rate: float  # pages a second, in about the last minute
 
 
+class SlowSite(NamedTuple):
+    origin: str
+    seconds: float  # for a response, on average
+    total: int  # of slow sites
+
+
+class SetAsideSite(NamedTuple):
+    origin: str
+    why: str
+    total: int  # of sites that are set aside
+
+
+class TrappedSite(NamedTuple):
+    origin: str
+    skipped: int  # URLs
+    total: int  # of sites with traps
+
+
+class SeedTrouble(NamedTuple):
+    url: str
+    outcome: str
+    why: str
+
+
 def counts(database: Database, crawl_id: int) -> Counts:
     query = "select subject, kind, count from store.tallies where crawl_id = %s and count > 0 order by count desc, kind"
     tallies: dict[str, dict[str, int]] = {"urls": {}, "pages": {}, "links": {}}
@@ -40,25 +64,28 @@ def fetched_in_run(database: Database, crawl_id: int) -> int:
     return int(database.value(query, {"crawl": crawl_id}))
 
 
-def slow_sites(database: Database, crawl_id: int) -> list[Any]:
-    """Return the slowest sites, each with its mean seconds a response and the number of slow sites in all."""
-    return database.rows(
+def slow_sites(database: Database, crawl_id: int) -> list[SlowSite]:
+    """Return the slowest sites, slowest first."""
+    return database.fetch(
+        SlowSite,
         """select origin, seconds / requests as seconds, count(*) over () as total from store.sites
         where crawl_id = %s and requests > 0 and seconds >= %s * requests order by 2 desc, 1 limit %s""",
         [crawl_id, SLOW_SECONDS, SHOWN],
     )
 
 
-def sites_set_aside(database: Database, crawl_id: int) -> list[Any]:
-    return database.rows(
+def sites_set_aside(database: Database, crawl_id: int) -> list[SetAsideSite]:
+    return database.fetch(
+        SetAsideSite,
         """select origin, set_aside as why, count(*) over () as total from store.sites
         where crawl_id = %s and waiting and set_aside is not null order by 1 limit %s""",
         [crawl_id, SHOWN],
     )
 
 
-def trapped_sites(database: Database, crawl_id: int) -> list[Any]:
-    return database.rows(
+def trapped_sites(database: Database, crawl_id: int) -> list[TrappedSite]:
+    return database.fetch(
+        TrappedSite,
         """select split_part(url, '/', 1) || '//' || split_part(url, '/', 3) as origin, count(*) as skipped,
             count(*) over () as total
         from store.urls where crawl_id = %s and outcome in ('trap', 'redirects')
@@ -67,9 +94,10 @@ def trapped_sites(database: Database, crawl_id: int) -> list[Any]:
     )
 
 
-def seed_troubles(database: Database, crawl_id: int) -> list[Any]:
-    """Return the seeds, and the URLs they redirect to, that came to nothing, each with the reason."""
-    return database.rows(
+def seed_troubles(database: Database, crawl_id: int) -> list[SeedTrouble]:
+    """Return the seeds, and the URLs that they redirect to, that failed, were skipped or are still pending."""
+    return database.fetch(
+        SeedTrouble,
         f"""select u.url, u.outcome, case u.outcome
             when 'fetched' then coalesce(p.error, 'HTTP ' || p.status)
             when 'pending' then coalesce(s.set_aside, u.detail, 'not tried')

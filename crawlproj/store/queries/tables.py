@@ -10,7 +10,7 @@ from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
 
 TYPES = {16: "bool", 20: "int", 21: "int", 23: "int", 700: "float", 701: "float", 1184: "time"}  # by type oid
-RESULTS: tuple[str, ...] = (
+RESULTS = (  # the tables that an analysis writes
     "ranks",
     "edges",
     "cocitations",
@@ -18,13 +18,15 @@ RESULTS: tuple[str, ...] = (
     "keywords",
     "hosts",
     "host_links",
-)  # of an analysis
-RESULTS += ("broken_links", "distributions", "influence")
+    "broken_links",
+    "distributions",
+    "influence",
+)
 VIEWS = ("pages", "links", "urls", "media", "texts", *RESULTS)
 ORDERS = {"ranks": "node", "communities": "community"}
 NETWORKS = {"links": "edges", "edges": "edges", "ranks": "edges", "cocitations": "cocitations"}
 AS_OF = ("pages", "links")
-# The `links` view, less the test that serves look-ups by target and slows a full read.
+# The `links` view, without the condition that speeds up look-ups by target but slows a full read.
 ALL_LINKS = """
     select s.url as source, t.url as target, coalesce(k.anchor, '') as anchor, g.tag, k.mark & 32 <> 0 as nofollow
     from store.links l
@@ -68,7 +70,7 @@ class Table:
         types["time"] = pa.timestamp("us", "UTC")
         return pa.schema({name: types[kind] for name, kind in self.columns.items()})
 
-    def batches(self, size: int = 50_000) -> Iterator[list[Any]]:
+    def batches(self, size: int = 50_000) -> Iterator[list[tuple[Any, ...]]]:
         with self.database.transaction(), self.database.connection.cursor() as cursor:
             cursor.execute(f"set local cursor_tuple_fraction = 1; declare export no scroll cursor for {self.query}")
             while True:
@@ -93,7 +95,7 @@ def open_table(database: Database, crawl: Crawl, name: str, as_of: datetime | No
     else:
         query = ALL_LINKS if name == "links" else f"select * from {name} where crawl = %(name)s"
     order = f" order by {ORDERS[name]}" if name in ORDERS else ""
-    return _described(database, query + order, {"id": crawl.id, "name": crawl.name, "as_of": as_of})
+    return _table_of(database, query + order, {"id": crawl.id, "name": crawl.name, "as_of": as_of})
 
 
 def open_network(database: Database, crawl: Crawl, name: str) -> tuple[Table, Table]:
@@ -105,11 +107,11 @@ def open_network(database: Database, crawl: Crawl, name: str) -> tuple[Table, Ta
     edges = f"""
         select e.node as source, k.target, coalesce(k.weight, 1) as weight
         from store.{name} e, unnest(e.others, e.counts) k (target, weight) where e.crawl_id = %(id)s order by e.node"""
-    place = {"id": crawl.id, "name": crawl.name}
-    return _described(database, nodes, place), _described(database, edges, place)
+    parameters = {"id": crawl.id, "name": crawl.name}
+    return _table_of(database, nodes, parameters), _table_of(database, edges, parameters)
 
 
-def _described(database: Database, query: str, parameters: dict[str, Any]) -> Table:
+def _table_of(database: Database, query: str, parameters: dict[str, Any]) -> Table:
     with database.connection.cursor() as cursor:
         query = cursor.mogrify(query, parameters).decode()
         cursor.execute(f"select * from ({query}) t limit 0")

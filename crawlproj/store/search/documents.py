@@ -21,7 +21,7 @@ BLOCK = 32_768  # documents
 MOST_TEXT = 100_000  # characters of a page's text; a tsvector holds at most a megabyte
 MOST_ANCHORS = 30  # different ones for a page, commonest first
 GRADE_STEPS, RELEVANCE_STEPS = 2, 20  # tags for each unit
-PATIENCE = 10  # a running crawl's index is kept for this many times as long as it took to build
+REBUILD_FACTOR = 10  # a running crawl's index is kept for this many times as long as it took to build
 SEARCH_LOCK = LOCK_SPACE + 5
 
 
@@ -40,40 +40,40 @@ def snippet_limit(page: str) -> str:
 
 _LINKS = f"""
     store.links l cross join unnest(l.targets, l.marks, string_to_array(l.anchors, E'\\n')) k (target, mark, anchor)
-    left join landings r on r.id = k.target
+    left join redirect_ends r on r.id = k.target
     where l.crawl_id = %(crawl)s and k.mark & {ASSET} = 0 and k.mark & {TAG_BITS} <> {TAG_NUMBERS["redirect"]}"""
 _PREPARE = f"""
     set local work_mem = '256MB';
-    create temporary table landings on commit drop as
+    create temporary table redirect_ends on commit drop as
     with recursive hops as (
         select id, targets[1] as target from store.links
         where crawl_id = %(crawl)s and marks[1] & {TAG_BITS} = {TAG_NUMBERS["redirect"]}
-    ), ways (id, landing) as (
+    ), chains (id, final) as (
         select id, target from hops where not exists (select from hops further where further.id = hops.target)
         union all
-        select h.id, w.landing from ways w join hops h on h.target = w.id
-    ) select * from ways;
+        select h.id, w.final from chains w join hops h on h.target = w.id
+    ) select * from chains;
     create temporary table files on commit drop as
     select id from store.pages where crawl_id = %(crawl)s and file is not null;
-    analyze landings, files, ranked;
+    analyze redirect_ends, files, ranked;
 
     create temporary table anchors on commit drop as
     select id, array_to_string((array_agg(anchor order by uses desc, anchor))[:{MOST_ANCHORS}], ' ') as anchors
     from (
-        select coalesce(r.landing, k.target) as id, left(k.anchor, 200) as anchor, count(*) as uses
+        select coalesce(r.final, k.target) as id, left(k.anchor, 200) as anchor, count(*) as uses
         from {_LINKS} and k.anchor <> '' group by 1, 2
     ) counted group by id;
 
-    -- The page that a file is shown with: one that says NOIMAGECLICK if there is any, since a prohibition wins.
-    create temporary table showings on commit drop as
+    -- For each file, one page that shows it. One that says NOIMAGECLICK is preferred, so that the directive is obeyed.
+    create temporary table file_sources on commit drop as
     select distinct on (s.id) s.id, s.source, s.alt, {servable("p")} as allowed,
         bool_or(coalesce(p.robots, '') ~ 'noimageclick') over (partition by s.id) as no_click
     from (
-        select coalesce(r.landing, k.target) as id, l.id as source, nullif(k.anchor, '') as alt
+        select coalesce(r.final, k.target) as id, l.id as source, nullif(k.anchor, '') as alt
         from {_LINKS} and exists (select from files)
     ) s join files using (id) join store.pages p on p.id = s.source
     order by s.id, allowed desc, coalesce(p.robots, '') ~ 'noimageclick' desc, s.alt is null, s.source;
-    analyze anchors, showings"""
+    analyze anchors, file_sources"""
 # Turning text into words is most of the work. Parallel workers share it, but they cannot read a temporary table.
 _BUILD = rf"""
     create unlogged table search.{{draft}} with (parallel_workers = {CORES}) as
@@ -82,7 +82,7 @@ _BUILD = rf"""
         p.grade, p.relevance, p.verdict, left(p.mime, 200) as mime, p.file, a.anchors,
         left(coalesce(p.title, s.alt), 1000) as title, left(u.url, 1000) as url
     from ranked k join store.urls u using (id) left join store.pages p using (id)
-    left join anchors a using (id) left join showings s using (id)
+    left join anchors a using (id) left join file_sources s using (id)
     where {servable("p")} and (p.status is not null or p.id is null) and coalesce(s.allowed, true);
 
     set local max_parallel_workers_per_gather = {CORES};
@@ -90,7 +90,7 @@ _BUILD = rf"""
     set local parallel_tuple_cost = 0;
     set local enable_hashjoin = off;
     set local enable_mergejoin = off;
-    create temporary table worded on commit drop as
+    create temporary table vectorised on commit drop as
     select place, id, array[place / {BLOCK}] as block, weight, source, alt, no_click, grade, relevance,
         array_remove(array[
             'type ' || mime, 'type ' || split_part(mime, '/', 1), 'verdict ' || verdict,
@@ -111,7 +111,7 @@ _BUILD = rf"""
     select place, id, block, weight, source, alt, no_click, grade, relevance, tags || array(
         select 'host ' || array_to_string(labels[first:], '.') from generate_subscripts(labels, 1) first
     ) as tags, title, words
-    from worded order by place;
+    from vectorised order by place;
     alter table search.{{draft}} alter words set statistics 0, alter title set statistics 0;
     create index on search.{{draft}} using gin (block, tags, title, words);
     analyze search.{{draft}};
@@ -130,22 +130,20 @@ class Index:
     built_at: datetime
     documents: int
     files: int
-    graded: bool
-    judged: bool
+    graded: bool  # some document has a grade
+    judged: bool  # some document has a relevance
 
     def is_behind(self, crawl: Crawl) -> bool:
         return crawl.updated_at > self.read_at
 
     def is_due(self, crawl: Crawl) -> bool:
-        """Say whether to build it again. A running crawl always has news, so its index gets a rest."""
-        resting = datetime.now(UTC) < self.built_at + PATIENCE * (self.built_at - self.read_at)
-        return self.is_behind(crawl) and not (crawl.running and resting)
+        """Say whether to build it again. A running crawl is always ahead of its index, so a recent one will do."""
+        recent = datetime.now(UTC) < self.built_at + REBUILD_FACTOR * (self.built_at - self.read_at)
+        return self.is_behind(crawl) and not (crawl.running and recent)
 
 
 def stored_index(database: Database, crawl: Crawl) -> Index | None:
-    return next(
-        (Index(*row) for row in database.rows("select * from store.searches where crawl_id = %s", [crawl.id])), None
-    )
+    return database.fetch_one(Index, "select * from store.searches where crawl_id = %s", [crawl.id])
 
 
 def save_index(database: Database, crawl: Crawl, read_at: datetime, ranked: pa.Table) -> None:

@@ -1,9 +1,9 @@
-"""Full-text queries on the index of store/documents.py."""
+"""Full-text queries on the index of `documents`."""
 
 import math
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from crawlproj.store.database import Database
 from crawlproj.store.search.documents import (
@@ -16,8 +16,8 @@ from crawlproj.store.search.documents import (
     snippet_limit,
 )
 
-RANKED = 500  # matches with the highest PageRank are ranked, and as many whose title matches
-EXAMINED = 4_000  # pages that have a phrase's words are read for the phrase
+RANKED = 500  # so many matches of the highest PageRank are scored, and as many again whose title matches
+EXAMINED = 4_000  # at most so many pages that have a phrase's words are checked for the phrase
 HIGHEST_GRADE = 30
 PAGERANK_POWER = 0.15  # a hundred times the PageRank doubles the score
 
@@ -62,31 +62,62 @@ class Filters:
 @dataclass(frozen=True)
 class Terms:
     query: str  # a tsquery
-    wanted: str  # the same, less what is excluded; empty if that leaves nothing
+    wanted: str  # the same without its excluded words; empty if that leaves nothing
 
     @property
     def lexemes(self) -> list[str]:
         return list(dict.fromkeys(_LEXEME.findall(self.wanted)))
 
 
+class Match(NamedTuple):
+    """A document of the index that matches a query."""
+
+    place: int  # in the order of PageRank
+    id: int
+    source: int | None  # the id of the page that shows a file
+    alt: str | None
+    no_click: bool
+    score: float
+
+
+class MatchDetails(NamedTuple):
+    """What is shown of a match."""
+
+    id: int
+    url: str
+    title: str | None
+    mime: str | None
+    size: int | None
+    grade: float | None
+    verdict: str | None
+    relevance: float | None
+    collected: bool  # its file is stored
+    source: str | None  # the page that shows a file
+    no_click: bool  # it or its source says NOIMAGECLICK
+    no_copy: bool  # it or its source says NOARCHIVE
+    text: str | None
+    snippet_limit: int | None  # characters
+
+
 def parse_terms(database: Database, words: str) -> Terms:
     """Read a query as web search engines do. Stop words count only if there is nothing else."""
     words = re.sub(r"(?<=\w)[-./@&~+]+(?=\w)", "_", words)  # os.path is a phrase
-    parsed = database.rows(
+    parsed = database.fetch(
+        Terms,
         """select query::text, querytree(query) from unnest('{english, search.words}'::regconfig[]) language,
             websearch_to_tsquery(language, translate(search.folded(%s), './<>@&~+', '        ')) query""",
         [words],
     )
-    return next((Terms(*row) for row in parsed if row.querytree not in ("", "T")), Terms("", ""))
+    return next((terms for terms in parsed if terms.wanted not in ("", "T")), Terms("", ""))
 
 
 def matching_words(database: Database, terms: Terms, words: list[str]) -> set[str]:
     """Return those of the words that have the stem of a term."""
     query = "select word from unnest(%s::text[]) word where tsvector_to_array(search.vector(word)) && %s::text[]"
-    return {row.word for row in database.rows(query, [words, terms.lexemes])}
+    return set(database.column(query, [words, terms.lexemes]))
 
 
-def find_matches(database: Database, index: Index, terms: Terms, filters: Filters) -> tuple[list[Any], bool]:
+def find_matches(database: Database, index: Index, terms: Terms, filters: Filters) -> tuple[list[Match], bool]:
     """Return the matches, best first, and whether they are all. With no terms, every document matches."""
     conditions, parameters = _filtering(filters)
     # The index holds no positions, so it finds a phrase's words, and a bounded number of those pages are read.
@@ -105,11 +136,11 @@ def find_matches(database: Database, index: Index, terms: Terms, filters: Filter
         matched = [*conditions, f"{column} @@ %(loose)s::tsquery"] if terms.query else conditions
         return _POOL.format(crawl=index.crawl_id, conditions=" and ".join(matched or ["true"]))
 
-    def scored(column: str) -> list[Any]:
+    def scored(column: str) -> list[Match]:
         # A page whose title matches may still have an excluded word elsewhere.
-        doubtful = phrase or (column == "title" and "!" in terms.query)
-        score, exact = _SCORE if terms.query else "1", "words @@ %(query)s::tsquery" if doubtful else "true"
-        return database.rows(_PLAN + _SCORED.format(pool=pool(column), score=score, exact=exact), parameters)
+        recheck = phrase or (column == "title" and "!" in terms.query)
+        score, exact = _SCORE if terms.query else "1", "words @@ %(query)s::tsquery" if recheck else "true"
+        return database.fetch(Match, _PLAN + _SCORED.format(pool=pool(column), score=score, exact=exact), parameters)
 
     rows = scored("words")
     whole = len(rows) < RANKED
@@ -135,7 +166,9 @@ def _filtering(filters: Filters) -> tuple[list[str], dict[str, Any]]:
     return conditions, parameters
 
 
-def match_details(database: Database, matches: list[Any]) -> dict[int, Any]:
-    """Return what is shown of each match, by id, less those that may no longer be shown."""
-    rows = database.rows(_DETAILS, [[match.id for match in matches], [match.source for match in matches]])
+def match_details(database: Database, matches: list[Match]) -> dict[int, MatchDetails]:
+    """Return what is shown of each match, by id, without those that may no longer be shown."""
+    rows = database.fetch(
+        MatchDetails, _DETAILS, [[match.id for match in matches], [match.source for match in matches]]
+    )
     return {row.id: row for row in rows}

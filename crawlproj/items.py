@@ -1,9 +1,9 @@
 """What flows through a crawl: a target is fetched and becomes a page, whose links offer further targets."""
 
-from dataclasses import dataclass, field
+from dataclasses import InitVar, dataclass, field
 from datetime import UTC, datetime
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 # Depths count up from here below a sitemap, so that any path of links from a seed is shorter and replaces them.
 ORPHAN_DEPTH = 1_000_000
@@ -40,8 +40,31 @@ class Link:
         return Link, (self.target, self.anchor, self.tag, self.nofollow, self.asset, self.kind, self.skip)
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class Download:
+    """How a page was fetched. It goes with the page to the pipelines that store it, and never into a file."""
+
+    target: Target
+    response: Any  # a scrapy Response, or None if the download failed
+    failed: bool  # in a way that may pass
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(None), ()
+
+
+class _CarriesDownload:
+    __slots__ = ("download",)
+    download: Download | None
+
+    def attach(self, download: Download) -> None:
+        self.download = download
+
+
 @dataclass(slots=True)
-class Page:
+class Page(_CarriesDownload):
     """The item: one URL that was requested, and what came back."""
 
     url: str
@@ -66,9 +89,30 @@ class Page:
     text: str | None = None  # its main text, if that is to be kept
     links: list[Link] = field(default_factory=list)
 
+    if not TYPE_CHECKING:
+        # An argument and no field, so that `dataclasses.replace` keeps it while feeds and `asdict` leave it out.
+        download: InitVar[Download | None] = None
+
+        def __post_init__(self, download):
+            self.download = download
+
     @property
     def redirect(self) -> Link | None:
         return self.links[0] if self.links and self.links[0].tag == "redirect" else None
+
+
+del Page.download  # the argument's default would hide the slot
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """A scheme, host and port, as stored when the frontier took it up."""
+
+    id: int
+    origin: str
+    failures: int  # in a row
+    set_aside: str | None  # why
+    has_robots: bool  # a copy of its robots.txt is stored
 
 
 @dataclass(slots=True, eq=False)
@@ -88,6 +132,7 @@ class Target:
     revisit: bool = False
     etag: str | None = None
     last_modified: str | None = None
+    site: Site | None = None  # set while it is the frontier that is about to fetch it
 
     @property
     def is_seed(self) -> bool:

@@ -20,6 +20,7 @@ PRESET = None  # "gentle", "careful" or "own-site": a policy that sets several o
 USER_AGENT = f"crawlproj/{__version__}"  # its first word, less the version, is the name that robots.txt addresses
 CONTACT = None  # a URL or mail address for webmasters, added to the User-Agent
 DOWNLOAD_DELAY = 1  # least seconds from the end of a response to the next request to that address
+DOWNLOAD_SLOTS: dict[str, dict[str, float]] = {}  # a host's own delay, as in {"www.example.edu": {"delay": 5}}
 DOWNLOAD_DELAY_JITTER = 0  # lengthens each delay by a random share, up to this one
 DELAY_FACTOR = 5  # the pause is also at least this many times the last response's duration
 ROBOTSTXT_OBEY = True  # obey robots.txt and its Crawl-delay
@@ -74,11 +75,12 @@ DEFAULT_REQUEST_HEADERS = {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8"
 LOG_LEVEL = "INFO"  # DEBUG shows each request, and Scrapy's own messages
 LOGSTATS_INTERVAL = 10  # seconds between progress lines in a log
 LOG_FORMAT = "%(asctime)s %(levelname)s: %(message)s"  # time, level, message
-LOG_FORMATTER = "crawlproj.engine.progress.QuietFormatter"  # does not format what would not be shown
+LOG_FORMATTER = "crawlproj.engine.log_formatter.QuietFormatter"  # does not format what would not be shown
 
 # Components. Set a rule to None to turn it off, or list your own beside it.
 
 SPIDER_MIDDLEWARES = {
+    "crawlproj.engine.page_output.PageOutputMiddleware": 10,
     "crawlproj.middlewares.scope.ScopeMiddleware": 100,
     "crawlproj.middlewares.length.LengthMiddleware": 110,
     "crawlproj.middlewares.extensions.ExtensionMiddleware": 120,
@@ -90,9 +92,15 @@ SPIDER_MIDDLEWARES = {
     "crawlproj.middlewares.robotstxt.RobotsTxtMiddleware": 180,
     "crawlproj.middlewares.budget.BudgetMiddleware": 190,
 }
-DOWNLOADER_MIDDLEWARES = {"crawlproj.middlewares.cookies.RedirectCookiesMiddleware": 700}
-ITEM_PIPELINES = {"crawlproj.pipelines.postgres.PostgresPipeline": 800}
-EXTENSIONS = {"crawlproj.engine.progress.Progress": 0}
+DOWNLOADER_MIDDLEWARES = {
+    "crawlproj.engine.user_agent.UserAgentMiddleware": 500,
+    "crawlproj.middlewares.cookies.RedirectCookiesMiddleware": 700,
+}
+ITEM_PIPELINES = {
+    "crawlproj.pipelines.warc.WarcPipeline": 799,
+    "crawlproj.pipelines.postgres.PostgresPipeline": 800,
+}
+EXTENSIONS = {"crawlproj.engine.run.CrawlRun": 0, "crawlproj.engine.progress.Progress": 1}
 FEED_EXPORTERS = {"csv": "crawlproj.formats.feeds.InertCsvExporter"}
 
 # How the project sits in Scrapy.
@@ -101,12 +109,13 @@ BOT_NAME = "crawlproj"
 COMMANDS_MODULE = "crawlproj.commands"
 SPIDER_MODULES = ["crawlproj.spiders"]
 NEWSPIDER_MODULE = "crawlproj.spiders"
-ADDONS = {"crawlproj.engine.addon.Policy": 0}
+ADDONS = {"crawlproj.engine.addon.Addon": 0}
 SCHEDULER = "crawlproj.engine.scheduler.Scheduler"
 DOWNLOADER = "crawlproj.engine.downloader.Downloader"
 TWISTED_REACTOR_ENABLED = False
 ASYNCIO_EVENT_LOOP = "uvloop.Loop"
 TELNETCONSOLE_ENABLED = False
 REMOTE_CONTROL_ENABLED = False
+RETRY_GIVE_UP_LOG_LEVEL = "DEBUG"  # the page's `error` says it
 WARN_ON_GENERATOR_RETURN_VALUE = False
 LOG_VERSIONS: list[str] = []

@@ -19,7 +19,11 @@ def page(name):
 def test_every_command_and_spider_is_listed():
     commands = [module.name for module in pkgutil.iter_modules(crawlproj.commands.__path__) if not module.ispkg]
     spiders = SpiderLoader(Settings({"SPIDER_MODULES": ["crawlproj.spiders"]})).list()
-    assert [name for name in [*commands, *spiders] if not re.search(rf"\| `{name}[ `]", page("commands.md"))] == []
+    assert [
+        name
+        for name in [*commands, *spiders]
+        if not re.search(rf"(?m)^\| (`[^|]*`, )?`{name}[ `]", page("commands.md"))
+    ] == []
 
 
 def test_every_setting_is_listed():

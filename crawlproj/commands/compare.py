@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from scrapy.commands import ScrapyCommand
 from scrapy.exceptions import UsageError
 
-from crawlproj.engine.command import plain_failure
-from crawlproj.engine.spider_command import SpiderCommand
+from crawlproj.commands.shared.crawling import run_spider
+from crawlproj.engine.command import CrawlingCommand, plain_failure
 from crawlproj.errors import UserError
 from crawlproj.formats.curves import FORMATS, check_destination, write_curves
 from crawlproj.formats.labels import read_labels
@@ -20,10 +20,11 @@ from crawlproj.runtime.terminal import count, printable, table
 from crawlproj.spiders.focused import FocusedSpider
 
 if TYPE_CHECKING:
-    from crawlproj.strategies.compare import Errands
+    from crawlproj.frontier.strategy import StrategyContext
+    from crawlproj.strategies.compare import CompareStrategy
 
 
-class Command(SpiderCommand):
+class Command(CrawlingCommand):
     """Run a focused spider's methods side by side, fetching no page twice.
 
     After a best-first warm-up, each method and breadth-first go on from the same state for the same budget.
@@ -66,14 +67,14 @@ class Command(SpiderCommand):
             # The methods are compared in this process's memory, so it cannot be one worker among others.
             os.environ.pop("CRAWLPROJ_REDIS_URL", None)
             self.crawler_process.settings.update({"REDIS_URL": None, "WORKERS": 1}, "cmdline")
-            self.run_spider(self._comparing(args[0] if args else "best_first", opts), opts.spargs | {"crawl": name})
+            run_spider(self, self._comparing(args[0] if args else "best_first", opts), opts.spargs | {"crawl": name})
             if not self.exitcode:
-                _show(self._errands, labels, targets, files)
+                _show(self._strategy, labels, targets, files)
 
     def _comparing(self, name: str, opts: argparse.Namespace) -> type[FocusedSpider]:
         """Return the spider, changed to fetch only what the comparison asks for."""
         from crawlproj.focus.comparison import Comparison
-        from crawlproj.strategies.compare import Errands
+        from crawlproj.strategies.compare import CompareStrategy
 
         assert self.crawler_process is not None
         loader = self.crawler_process.spider_loader
@@ -85,11 +86,13 @@ class Command(SpiderCommand):
         chosen = [method.strip() for method in (opts.methods or "").split(",") if method.strip()]
         methods, left_out = chosen or focused[name].compared, read_urls(opts.without) if opts.without else []
 
-        def ranking(spider: FocusedSpider) -> Errands:
-            self._errands = Errands(spider, Comparison(opts.warm_up, opts.budget), methods, set(left_out))
-            return self._errands
+        def strategy(spider: FocusedSpider, context: StrategyContext) -> CompareStrategy:
+            self._strategy = CompareStrategy(
+                spider, context, Comparison(opts.warm_up, opts.budget), methods, set(left_out)
+            )
+            return self._strategy
 
-        return type(focused[name].__name__, (focused[name],), {"ranking": ranking})
+        return type(focused[name].__name__, (focused[name],), {"strategy": strategy})
 
 
 def _check(opts: argparse.Namespace, files: list[Path]) -> None:
@@ -105,15 +108,15 @@ def _check(opts: argparse.Namespace, files: list[Path]) -> None:
         check_destination(file)
 
 
-def _show(errands: Errands, labels: set[str] | None, targets: list[str], files: list[Path]) -> None:
-    comparison, spider = errands.comparison, errands.spider
+def _show(strategy: CompareStrategy, labels: set[str] | None, targets: list[str], files: list[Path]) -> None:
+    comparison, spider = strategy.comparison, strategy.spider
     if not any(comparison.runs.values()):
-        cause = "used up every link: lower --warm-up" if errands.finished else "was cut short: run it again"
+        cause = "used up every link: lower --warm-up" if strategy.finished else "was cut short: run it again"
         raise UserError(f"There is nothing to compare, since the warm-up {cause}.")
-    finds, find = (errands.finds, spider.find) if labels is None else (labels, "relevant")
+    finds, find = (strategy.finds, spider.find) if labels is None else (labels, "relevant")
     pages = {name: [sight.url for sight in comparison.pages(name)] for name in comparison.runs}
     harvests = {name: comparison.harvest(name, finds) for name in pages}
-    crawls = {name: [errands.pages[sight.url] for sight in run] for name, run in comparison.runs.items()}
+    crawls = {name: [strategy.pages[sight.url] for sight in run] for name, run in comparison.runs.items()}
     columns: dict[str, Any] = {
         "pages": {name: len(urls) for name, urls in pages.items()},
         find: {name: len(finds.intersection(urls)) for name, urls in pages.items()},
@@ -126,9 +129,9 @@ def _show(errands: Errands, labels: set[str] | None, targets: list[str], files: 
     for file in files:
         write_curves(file, {name: list(zip(pages[name], harvests[name], strict=True)) for name in pages}, find)
     notes = [
-        *([] if errands.finished else ["The comparison was cut short."]),
-        f"The warm-up took {count(len(comparison.opening), 'request')}, of {len(errands.pages):,} in all.",
-        *(["No page that was fetched is among the labels."] if labels and labels.isdisjoint(errands.pages) else []),
+        *([] if strategy.finished else ["The comparison was cut short."]),
+        f"The warm-up took {count(len(comparison.opening), 'request')}, of {len(strategy.pages):,} in all.",
+        *(["No page that was fetched is among the labels."] if labels and labels.isdisjoint(strategy.pages) else []),
         f"Wrote {', '.join(map(str, files))}.",
     ]
     print(printable(" ".join(notes)), file=sys.stderr)

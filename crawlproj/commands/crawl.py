@@ -1,9 +1,11 @@
+from scrapy import Spider
 from scrapy.commands import crawl
 
-from crawlproj.engine.spider_command import SpiderCommand
+from crawlproj.commands.shared.crawling import run_spider
+from crawlproj.engine.command import CrawlingCommand
 
 
-class Command(SpiderCommand, crawl.Command):
+class Command(CrawlingCommand, crawl.Command):
     def syntax(self) -> str:
         return "SPIDER -a seeds=URLS [-a domains=DOMAINS] [-a crawl=NAME] [-s SETTING=VALUE]"
 
@@ -12,3 +14,6 @@ class Command(SpiderCommand, crawl.Command):
 
     def long_desc(self) -> str:
         return f"{self.short_desc()}. Example: crawlproj crawl domain -a seeds=https://www.example.edu"
+
+    def run_spider(self, spider: type[Spider] | str, arguments: dict[str, str]) -> None:
+        run_spider(self, spider, arguments)

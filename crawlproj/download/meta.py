@@ -12,6 +12,8 @@ PREFIX = "crawlproj."  # such keys belong to one request, and are not stored wit
 PERMIT = f"{PREFIX}permit"
 BODY_POLICY = f"{PREFIX}body_policy"
 TRANSFER = f"{PREFIX}transfer"
+# Every status reaches the caller as it is, and Scrapy does not respell the URL.
+AS_SERVED: dict[str, object] = {"dont_redirect": True, "handle_httpstatus_all": True, "verbatim_url": True}
 
 # Given a response's type and headers, returns the file to write the body to, or None if it is not to be kept.
 type Collector = Callable[[str | None, Sequence[tuple[bytes, bytes]]], Draft | None]

@@ -9,7 +9,7 @@ from itertools import islice
 from urllib.request import getproxies, proxy_bypass
 
 from crawlproj.download.addresses import Reach, permitted, reach_of
-from crawlproj.download.fetch import FetchError, RefusedError, Route
+from crawlproj.download.errors import FetchError, RefusedError
 from crawlproj.download.resolver import Resolver
 from crawlproj.items import Skip
 from crawlproj.parsing.domains import own_domain, within
@@ -21,11 +21,22 @@ REMEMBERED = 20_000
 REASON = "address"
 
 
+@dataclass(frozen=True, slots=True)
+class Route:
+    host: str
+    address: str | None  # the one that was checked; None if only the proxy can resolve the host
+    proxy: str | None = None
+
+    @property
+    def server(self) -> str:
+        return self.address or self.host
+
+
 @dataclass(slots=True)
 class Answer:
     addresses: list[str]  # those that are allowed; the first is in use
     expires: float
-    trouble: RefusedError | FetchError | None = None  # why there are none
+    error: RefusedError | FetchError | None = None  # why there are none
 
 
 class Router:
@@ -57,16 +68,20 @@ class Router:
         answer = self._answers.get(host)
         if answer is None or answer.expires < time.monotonic():
             answer = self._answers[host] = await self._answer(host, answer)
-        if answer.trouble is None:
+        if answer.error is None:
             return Route(host, answer.addresses[0], proxy)
-        if proxy and "." in host and isinstance(answer.trouble, FetchError):
-            return Route(host, host, proxy)  # behind a proxy, outside names often resolve only there
-        raise answer.trouble.with_traceback(None)
+        if proxy and "." in host and isinstance(answer.error, FetchError):
+            return Route(host, None, proxy)  # behind a proxy, outside names often resolve only there
+        raise answer.error.with_traceback(None)
 
-    def unreachable(self, route: Route) -> None:
-        """Try the host's next address from now on."""
-        if (answer := self._answers.get(route.host)) and answer.addresses[:1] == [route.server]:
+    def next_address(self, route: Route) -> str:
+        """Use the host's next address from now on, since this one took no connection, and return it."""
+        answer = self._answers.get(route.host)
+        if answer is None or not answer.addresses:
+            return route.server
+        if answer.addresses[0] == route.address:
             answer.addresses.append(answer.addresses.pop(0))
+        return answer.addresses[0]
 
     async def _answer(self, host: str, earlier: Answer | None) -> Answer:
         known = earlier.addresses if earlier else []
@@ -76,8 +91,8 @@ class Router:
             return Answer([], time.monotonic() + KEEP_SECONDS, refusal)
         except FetchError as error:
             # A name that vanishes during a run, as when a VPN drops, must not turn its pending URLs into errors.
-            error.lasting &= not known
-            return Answer(known, time.monotonic() + KEEP_SECONDS * (error.lasting or bool(self._proxies)), error)
+            error.permanent &= not known
+            return Answer(known, time.monotonic() + KEEP_SECONDS * (error.permanent or bool(self._proxies)), error)
         addresses.sort(key=lambda address: address not in known[:1])
         return Answer(addresses, time.monotonic() + KEEP_SECONDS)
 

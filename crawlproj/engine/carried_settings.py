@@ -1,12 +1,14 @@
-"""Settings that a crawl keeps from its last run, so that carrying it on is no ruder and loses nothing."""
+"""The settings that are stored with a crawl, and those that a resumed crawl keeps, such as its delay."""
 
 import logging
+from typing import Any
 
-from scrapy import Spider
+from scrapy.crawler import Crawler
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
+from crawlproj.engine.interfaces import YieldsPages
+from crawlproj.engine.settings_check import DEFAULTS
 from crawlproj.runtime.terminal import printable
-from crawlproj.spiders.graph import GraphSpider
 from crawlproj.store.crawls import find_crawl
 from crawlproj.store.database import Database
 
@@ -15,13 +17,14 @@ PAUSES = ("DOWNLOAD_DELAY", "DOWNLOAD_DELAY_JITTER", "DELAY_FACTOR")
 CHOICES = ("CONTACT", "URL_ALLOW", "URL_DENY")
 
 
-def carry_settings_over(settings: BaseSettings, spider: Spider | None) -> None:
+def carry_settings_over(settings: BaseSettings, crawler: Crawler) -> None:
     """Take up the last run's values where this run has shorter pauses or none, unless it gives them with -s."""
-    if not isinstance(spider, GraphSpider):
+    if not isinstance(crawler.spider, YieldsPages):
         return
+    definition = crawler.spider.definition()
     with Database(settings["DATABASE_URL"]) as database:
-        crawl = find_crawl(database, spider.crawl)
-    before = BaseSettings(crawl.settings if crawl and crawl.spider == spider.name else {})
+        crawl = find_crawl(database, definition.name)
+    before = BaseSettings(crawl.settings if crawl and crawl.spider == definition.spider else {})
 
     def given(name: str) -> bool:
         return settings.getpriority(name) == SETTINGS_PRIORITIES["cmdline"]
@@ -33,3 +36,11 @@ def carry_settings_over(settings: BaseSettings, spider: Spider | None) -> None:
         settings.update(carried, "spider")
         listed = ", ".join(f"{name}={value}" for name, value in carried.items())
         logger.info("As in the last run, unless you give another value with -s: %s.", printable(listed))
+
+
+def recorded_settings(settings: BaseSettings) -> dict[str, Any]:
+    """Return the settings that shape a crawl, for its record. None that may hold a password is among them."""
+    plain = (name for name in DEFAULTS if not name.endswith("_URL") and not isinstance(DEFAULTS[name], dict))
+    return {
+        name: value if isinstance(value := settings[name], int | float | list | None) else str(value) for name in plain
+    }

@@ -1,6 +1,11 @@
-"""What our commands share: arguments parsed strictly, and failure told in one sentence."""
+"""The bases of our commands: arguments parsed strictly, and failure told in one sentence.
+
+They are not under `commands/`, since Scrapy takes every such class there for a command.
+"""
 
 import argparse
+import asyncio
+import logging
 import os
 import re
 import sys
@@ -15,7 +20,9 @@ import psycopg2
 from scrapy.commands import ScrapyCommand
 from scrapy.exceptions import UsageError
 from scrapy.settings import BaseSettings
+from scrapy.utils.misc import load_object
 
+from crawlproj.engine.internals import RunsSpider
 from crawlproj.errors import UserError, one_line
 from crawlproj.runtime.terminal import printable
 from crawlproj.store.database import Database
@@ -99,3 +106,25 @@ class DatabaseCommand(PlainCommand):
     @abstractmethod
     def work(self, database: Database, options: argparse.Namespace) -> None:
         """Do the command's job, as `perform` would."""
+
+
+class CrawlingCommand(RunsSpider):
+    """A command that runs one spider."""
+
+    words: list[str]  # the command's name and positional arguments, with which further workers are started
+
+    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        super().process_options(args, opts)
+        self.words = [type(self).__module__.rpartition(".")[2], *args]
+        assert self.settings is not None
+        prepare_process(self.settings)
+
+
+def prepare_process(settings: BaseSettings) -> None:
+    """Run before Scrapy makes its crawler process."""
+    if loop := settings["ASYNCIO_EVENT_LOOP"]:
+        # Scrapy would first make a default loop and drop it unclosed, which can print a traceback at exit.
+        asyncio.set_event_loop(load_object(loop)())
+    # At the usual log level, leave out Scrapy's lists of components and stats.
+    if settings["LOG_LEVEL"] in ("INFO", logging.INFO):
+        settings["LOG_LEVELS"].set("scrapy", "WARNING", "default")

@@ -1,26 +1,32 @@
 """What a crawl is: its name, seeds and scope, from this run's arguments and what earlier runs stored."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import replace
 
+from scrapy.crawler import Crawler
+
+from crawlproj.engine.interfaces import YieldsPages
 from crawlproj.errors import UserError
+from crawlproj.frontier.definition import Definition
 from crawlproj.parsing.domains import own_domain, within
 from crawlproj.parsing.urls import host_of
-from crawlproj.store.crawls import Crawl, ensure_crawl, find_crawl, get_crawl, lock_crawl, opening
+from crawlproj.store.crawls import Crawl, ensure_crawl, find_crawl, get_crawl, lock_crawl, opening, rename_crawl
 from crawlproj.store.database import Database
 
+logger = logging.getLogger(__name__)
 
-@dataclass(frozen=True)
-class Definition:
-    name: str
-    spider: str
-    seeds: list[str] = field(default_factory=list)
-    domains: list[str] | None = None  # as the user gave them
-    bound_to_seeds: bool = False  # without `domains`, the scope is the seeds' own
-    needs_seeds: bool = True
-    arguments: dict[str, Any] = field(default_factory=dict)  # others that may not change between runs
+
+def definition_of(crawler: Crawler) -> Definition:
+    spider = crawler.spider
+    assert spider is not None
+    if isinstance(spider, YieldsPages):
+        return spider.definition()
+    name = getattr(spider, "crawl", None)
+    name = name if isinstance(name, str) else None
+    domains = [domain.lower() for domain in getattr(spider, "allowed_domains", None) or ()] or None
+    return Definition(name or spider.name, spider.name, [], domains, needs_seeds=False, afresh=not name)
 
 
 @contextmanager
@@ -31,6 +37,8 @@ def open_crawl(database: Database, wanted: Definition, shared: bool) -> Iterator
     """
     if wanted.needs_seeds and not wanted.seeds and not find_crawl(database, wanted.name):
         raise UserError(f"There is no crawl named {wanted.name!r} to carry on: start it with -a seeds=URL.")
+    if wanted.afresh:
+        _put_aside_if_complete(database, wanted)
     crawl = ensure_crawl(database, wanted.name, wanted.spider, wanted.arguments)
     if not shared:
         lock_crawl(database, crawl)
@@ -41,6 +49,15 @@ def open_crawl(database: Database, wanted: Definition, shared: bool) -> Iterator
         crawl = replace(crawl, running=shared and crawl.running)
         seeds = list(dict.fromkeys([*crawl.seeds, *wanted.seeds]))
         yield replace(crawl, seeds=seeds, domains=_scope(crawl, wanted, seeds[len(crawl.seeds) :]))
+
+
+def _put_aside_if_complete(database: Database, wanted: Definition) -> None:
+    crawl = find_crawl(database, wanted.name)
+    if crawl and crawl.spider == wanted.spider and crawl.ending == "complete" and not crawl.running:
+        name = f"{crawl.name[:150]}-{crawl.created_at.astimezone():%Y%m%d-%H%M%S}"
+        name += f"-{crawl.id}" if find_crawl(database, name) else ""
+        rename_crawl(database, crawl, name)
+        logger.info("Starting afresh. The last crawl is now named %s, until you `crawlproj delete` it.", name)
 
 
 def _scope(crawl: Crawl, wanted: Definition, new_seeds: list[str]) -> list[str] | None:

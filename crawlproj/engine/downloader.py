@@ -1,178 +1,214 @@
-"""Scrapy's DOWNLOADER: its middlewares as usual, then the gate in place of its slots, then the client."""
+"""Scrapy's DOWNLOADER: its middlewares and download handlers as usual, with the gate in place of its slots."""
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Coroutine
-from email.utils import mktime_tz, parsedate_tz
-from typing import Any
+from contextvars import ContextVar
+from dataclasses import replace
+from functools import partial
 
-from scrapy import Request
-from scrapy.core.downloader.middleware import DownloaderMiddlewareManager
+from scrapy import Request, signals
 from scrapy.crawler import Crawler
-from scrapy.exceptions import CloseSpider, DownloadCancelledError
-from scrapy.http import Headers, Response
-from scrapy.http.request import NO_CALLBACK
+from scrapy.exceptions import CloseSpider, DownloadCancelledError, IgnoreRequest, NotSupported, StopDownload
+from scrapy.http import Response
 from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 
-from crawlproj.download.fetch import Fetch, FetchError, LapsedError, RefusedError
-from crawlproj.download.gate import Gate, Pace
-from crawlproj.download.handlers.http import Client, UnconnectedError
-from crawlproj.download.machine import machine_gate
-from crawlproj.download.resolver import Resolver
-from crawlproj.download.router import Router
-from crawlproj.engine.addon import in_fleet
+from crawlproj.download.attempt import ATTEMPT, Attempt
+from crawlproj.download.errors import ConnectError, FetchError, PermitExpiredError, RefusedError
+from crawlproj.download.meta import PERMIT, TRANSFER, Permit
+from crawlproj.download.reservations import RESERVATION, Reservation
+from crawlproj.download.retry_after import retry_after
+from crawlproj.download.router import Route
+from crawlproj.engine import internals
+from crawlproj.engine.run import run_of
 from crawlproj.errors import UserError
 from crawlproj.items import Skip
 from crawlproj.parsing.urls import normalise
 
-LONGEST_RETRY_AFTER = 7 * 86400
-# The frontier makes retries, and a redirect is a page. Scrapy would also respell the URL.
-OWN_REQUEST = {"dont_retry": True, "dont_redirect": True, "handle_httpstatus_all": True, "verbatim_url": True}
+MOST_SILENT_REPEATS = 8  # of a request that could not be sent
+# The request whose middlewares are running. A request that they await inherits it.
+_enclosing: ContextVar[Reservation | None] = ContextVar("enclosing", default=None)
 
 
 class Downloader:
     def __init__(self, crawler: Crawler) -> None:
-        settings = crawler.settings
-        self.middleware = DownloaderMiddlewareManager.from_crawler(crawler)
+        self._crawler, self._run = crawler, run_of(crawler)
+        self._gate, self._router, self._reservations = self._run.gate, self._run.router, self._run.reservations
+        self.handlers = internals.download_handlers(crawler)
+        self.middleware = internals.downloader_middlewares(crawler)
         self.active: set[Request] = set()
-        pace = Pace(*(settings.getfloat(name) for name in ("DOWNLOAD_DELAY", "DELAY_FACTOR", "DOWNLOAD_DELAY_JITTER")))
-        self.gate = Gate(pace) if in_fleet(settings) else machine_gate(pace)  # a worker brings its own
-        self._resolver = Resolver(settings.getdict("DNS_OVERRIDES"))
-        self.router = Router(self._resolver, settings.getbool("HTTPPROXY_ENABLED"))
-        self.vet: Callable[[str], Awaitable[None]] | None = None  # asked about requests that bypass the scheduler
-        self.on_failure: Callable[[Exception], None] = lambda error: None
-        self._client = Client(settings)
-        self._most = settings.getint("CONCURRENT_REQUESTS") or 10_000
-        self._chores = asyncio.Semaphore(self._most)
-        self._retry_statuses = {int(status) for status in settings.getlist("RETRY_HTTP_CODES")}
-        self._expected: dict[Request, Fetch] = {}
-        self._sending: set[asyncio.Task[object]] = set()
-
-    async def admit(self, url: str, fetch: Fetch, proxy: str | None = None) -> None:
-        """Find the URL's server, and wait for a turn at it."""
-        fetch.route = await self.router.route(url, proxy)
-        fetch.turn = await self.gate.turn(fetch.route.host, fetch.route.server)
-
-    def expect(self, request: Request, fetch: Fetch) -> None:
-        self._expected[request] = fetch
-
-    async def chore(self, url: str, fetch: Fetch) -> None:
-        """Fetch a robots.txt or a sitemap, of which the engine and the spider need not hear."""
-        request = Request(url, NO_CALLBACK, meta=OWN_REQUEST)
-        if fetch.turn is None and fetch.error is None:
-            await self.admit(url, fetch)
-        self.expect(request, fetch)
-        try:
-            async with self._chores:
-                while isinstance(answer := await self._fetch(request), Request) and not fetch.retrying:
-                    fetch.sent = False
-                    self.expect(request := answer, fetch)
-        except FetchError:
-            return
-        finally:
-            fetch.give_up_turn()
+        self._tasks: set[asyncio.Task[Response | Request]] = set()
+        self._most = crawler.settings.getint("CONCURRENT_REQUESTS") or 10_000
+        self._connections = asyncio.Semaphore(2 * self._most)  # the engine does not count the crawl's own requests
+        self._retry_statuses = {int(status) for status in crawler.settings.getlist("RETRY_HTTP_CODES")}
 
     def fetch(self, request: Request) -> Deferred[Response | Request]:
-        return deferred_from_coro(self.download(request))
-
-    def download(self, request: Request) -> Coroutine[Any, Any, Response | Request]:
         self.active.add(request)
-        return self._fetch(request)
+        self._tasks.add(task := asyncio.create_task(self._fetch(request)))
+        task.add_done_callback(self._tasks.discard)
+        return deferred_from_coro(task)
 
     def needs_backout(self) -> bool:
         return len(self.active) >= self._most
 
     async def stop(self) -> int:
         """Drop the requests under way, as a second Ctrl-C asks."""
-        return sum(task.cancel() for task in self._sending)
+        return sum(task.cancel() for task in self._tasks)
 
     def close(self) -> None:
-        """The scheduler calls `disconnect` once its own requests have ended."""
-
-    async def disconnect(self) -> None:
-        await self._client.close()
-        await self._resolver.close()
-        self.gate.close()
+        """The handlers close when the engine has stopped, since the frontier's own requests may still use them."""
 
     async def _fetch(self, request: Request) -> Response | Request:
-        fetch = self._expected.pop(request, None)
-        scheduled, fetch = fetch is not None, fetch or Fetch()
-        # A middleware may await a request of its own to the same server, which needs the turn.
-        asyncio.get_running_loop().call_soon(fetch.give_up_turn)
         try:
-            answer = await self.middleware.download_async(lambda r: self._download(r, fetch, scheduled), request)
-            if isinstance(answer, Response):
-                fetch.response, fetch.status, fetch.answered = answer, answer.status, True
-            return answer
+            if RESERVATION in request.meta:
+                return await self.download(request, request.meta.pop(RESERVATION))
+            response = await self._download_unscheduled(request)
+            request.meta.pop(ATTEMPT, None)  # it holds the response, which holds the request
+            return response
+        except asyncio.CancelledError:
+            raise DownloadCancelledError("The crawl is stopping.") from None
         finally:
-            fetch.give_up_turn()
-            fetch.done.set()
             self.active.discard(request)
 
-    async def _download(self, request: Request, fetch: Fetch, scheduled: bool) -> Response:
-        if fetch.error:
-            raise fetch.error
-        url = request.url if scheduled else normalise(request.url)
+    async def _download_unscheduled(self, request: Request) -> Response | Request:
+        """Download a request that the frontier has not checked: one that was awaited, or typed by the user."""
+        url, typed = normalise(request.url), self._run.record is None and request.parent_id is None
+        if url is None and typed:
+            return await self.middleware.download_async(self.handlers.download_request_async, request)  # a local file
         if url is None:
             raise RefusedError(Skip("scheme", "only http and https are fetched"))
-        if not scheduled and self.vet:
-            await self.vet(url)
-        try:
-            if fetch.turn is None:
-                await self.admit(url, fetch, request.meta.get("proxy"))
-            fetch.response = await self._send(request, url, fetch)
-        except FetchError as error:
-            fetch.error, fetch.failed = error, not error.lasting
-            fetch.may_retry |= isinstance(error, LapsedError)
-            if not fetch.retrying:
-                raise
-        except UserError as error:
-            self.on_failure(error)
-            raise CloseSpider("failed") from error
-        else:
-            fetch.failed = fetch.status in self._retry_statuses
-        # Scrapy hands a request back to the scheduler, and tells the spider nothing.
-        return request if fetch.retrying else fetch.response  # type: ignore[return-value]
+        if typed:
+            self._router.trust([url])
+        await self._run.check_url(url)
+        return await self.download(
+            request, await self._reservations.prepare(url, request.meta.get("proxy")), awaited=True
+        )
 
-    async def _send(self, request: Request, url: str, fetch: Fetch) -> Response:
-        route, turn, task = fetch.route, fetch.turn, asyncio.current_task()
-        assert route and turn and task
-        route.proxy = request.meta.get("proxy", route.proxy)
-        fetch.sent, began, wait = True, time.monotonic(), 0.0
-        if request in self.active:
-            self._sending.add(task)
+    async def download(self, request: Request, reservation: Reservation, awaited: bool = False) -> Response | Request:
+        """Pass a request through the middlewares and its handler, and leave an `Attempt` in its meta.
+
+        `awaited` means that the work on another request may be waiting for this one.
+        """
+        enclosing = _enclosing.get() if reservation.turn is None else None
+        enclosing = enclosing if enclosing and enclosing.in_middlewares else None
+        request.meta.pop(TRANSFER, None)  # a retry inherits these
+        request.meta[ATTEMPT] = Attempt()
         try:
-            response = await self._client.send(request, url, route, fetch)
-            wait = retry_after(response.headers) if response.status >= 300 else 0.0
-            return response
-        except UnconnectedError:
-            self.router.unreachable(route)
-            raise
-        except asyncio.CancelledError:
-            if task in self._sending:
-                raise DownloadCancelledError from None
+            if enclosing:
+                self._reservations.release(enclosing)
+            if enclosing or awaited:
+                await self._reservations.acquire_by_revoking(reservation, from_middlewares=bool(enclosing))
+            else:
+                await self._reservations.acquire(reservation)
+            answer = await self._through_middlewares(request, reservation)
+            attempt = request.meta[ATTEMPT]
+            if isinstance(answer, Request):
+                request.meta[ATTEMPT] = replace(attempt, replaced=True)
+            elif answer is not attempt.response:
+                failed = answer.status in self._retry_statuses
+                request.meta[ATTEMPT] = replace(attempt, response=answer, error=None, failed=failed)
+            return answer
+        except BaseException as error:
+            if error is not request.meta[ATTEMPT].error:
+                cause = error if isinstance(error, Exception) else DownloadCancelledError()
+                request.meta[ATTEMPT] = replace(request.meta[ATTEMPT], interruption=cause)
             raise
         finally:
-            self._sending.discard(task)
-            fetch.turn, fetch.seconds = None, time.monotonic() - began
-            self.gate.end(turn, fetch.seconds, fetch.received, fetch.status is not None, wait)
+            self._reservations.release(reservation)
+            if not reservation.attempt.done():
+                reservation.attempt.set_result(request.meta[ATTEMPT])
+            if enclosing and enclosing.in_middlewares:
+                await self._reservations.acquire_by_revoking(enclosing, from_middlewares=True)
+
+    async def _through_middlewares(self, request: Request, reservation: Reservation) -> Response | Request:
+        token, began, asked = _enclosing.set(reservation), time.monotonic(), True
+        reservation.in_middlewares, answer = True, None
+        try:
+            answer = await self.middleware.download_async(partial(self._send, reservation), request)
+            asked = isinstance(answer, Response) and "cached" not in answer.flags
+            return answer
+        except IgnoreRequest:
+            asked = False
+            raise
+        finally:
+            _enclosing.reset(token)
+            reservation.in_middlewares = False
+            # The turn is still unused if a middleware took the handler's place. It may have asked the server itself.
+            if asked and (turn := self._reservations.use(reservation)):
+                seconds, response = time.monotonic() - began, answer if isinstance(answer, Response) else None
+                size, wait = (len(response.body), _asked_pause(response)) if response else (None, 0.0)
+                self._gate.end(turn, _slot(request, reservation), seconds, size, wait)
+                request.meta[ATTEMPT] = replace(request.meta[ATTEMPT], seconds=seconds)
+
+    async def _send(self, reservation: Reservation, request: Request) -> Response:
+        """What the middlewares wrap: send the request, to each of the host's addresses until one takes it."""
+        reservation.in_middlewares = False
+        self._signal(signals.request_reached_downloader, request)
+        try:
+            if wait := internals.delay_left(request):
+                await asyncio.sleep(wait)
+            response = await self._send_to_any_address(request, reservation)
+            self._signal(signals.response_downloaded, request, response=response)
+            return response
+        except IgnoreRequest, CloseSpider:
+            raise
+        except (UserError, NotSupported) as error:
+            self._run.fail(error if isinstance(error, UserError) else UserError(f"{error}: mend DOWNLOAD_HANDLERS."))
+            raise CloseSpider("failed", error=True) from error
+        except Exception as error:
+            cancelled = isinstance(error, DownloadCancelledError | StopDownload)  # as for a body past the size limit
+            if permanent := cancelled or (isinstance(error, FetchError) and error.permanent):
+                request.meta["dont_retry"] = True
+            request.meta[ATTEMPT] = replace(request.meta[ATTEMPT], error=error, failed=not permanent)
+            raise
+        finally:
+            self._reservations.release(reservation)
+            self._signal(signals.request_left_downloader, request)
+
+    async def _send_to_any_address(self, request: Request, reservation: Reservation) -> Response:
+        if reservation.error:
+            raise reservation.error
+        tried, repeats = set(), 0
+        while True:
+            route = await self._router.route(reservation.url, request.meta.get("proxy"))
+            if route.server != reservation.server:
+                self._reservations.release(reservation)
+                reservation.server = route.server
+            try:
+                await self._reservations.acquire(reservation)
+                async with self._connections:
+                    await self._reservations.acquire(reservation)  # it may have been revoked meanwhile
+                    return await self._call_handler(request, reservation, route)
+            except ConnectError:
+                tried.add(route.server)
+                if route.proxy or self._router.next_address(route) in tried:
+                    raise
+            except PermitExpiredError:
+                if (repeats := repeats + 1) > MOST_SILENT_REPEATS:
+                    raise
+
+    async def _call_handler(self, request: Request, reservation: Reservation, route: Route) -> Response:
+        turn, began, response = self._reservations.use(reservation), time.monotonic(), None
+        assert turn
+        request.meta[PERMIT] = Permit(reservation.url, route.address, partial(self._gate.is_valid, turn))
+        try:
+            response = await self.handlers.download_request_async(request)
+            return response
+        finally:
+            del request.meta[PERMIT]
+            seconds, transfer = time.monotonic() - began, request.meta.get(TRANSFER)
+            size = transfer.received if transfer else len(response.body) if response else None
+            self._gate.end(turn, _slot(request, reservation), seconds, size, _asked_pause(response))
+            failed = response is not None and response.status in self._retry_statuses
+            request.meta[ATTEMPT] = Attempt(response, transfer=transfer, seconds=seconds, failed=failed)
+
+    def _signal(self, signal: object, request: Request, **more: object) -> None:
+        self._crawler.signals.send_catch_log(signal, request=request, spider=self._crawler.spider, **more)
 
 
-def retry_after(headers: Headers) -> float:
-    """Return the seconds that Retry-After asks for. A date is read against the server's own clock."""
-    value = (headers.get(b"Retry-After") or b"").decode("latin-1").strip()
-    try:
-        seconds = float(value)
-    except ValueError:
-        then, now = _timestamp(value), _timestamp((headers.get(b"Date") or b"").decode("latin-1"))
-        seconds = then - (now or time.time()) if then else 0.0
-    return min(seconds, LONGEST_RETRY_AFTER) if seconds > 0 else 0.0
+def _slot(request: Request, reservation: Reservation) -> str:
+    return str(request.meta.get("download_slot", reservation.host))
 
 
-def _timestamp(date: str) -> float | None:
-    try:
-        parts = parsedate_tz(date)
-        return mktime_tz(parts) if parts else None
-    except ValueError, OverflowError:
-        return None
+def _asked_pause(response: Response | None) -> float:
+    return retry_after(response.headers) if response and response.status >= 300 else 0.0

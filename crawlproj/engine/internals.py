@@ -1,17 +1,17 @@
-"""Every use of a library's private parts. tests/test_extending.py and test_manners.py cover them."""
+"""Every use of Scrapy's private API. tests/engine covers each, and requirements.txt bounds Scrapy's version."""
 
+import time
 from argparse import Namespace
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from pydispatch.dispatcher import getAllReceivers, liveReceivers
 from scrapy import Request, Spider
 from scrapy.commands import BaseRunSpiderCommand
+from scrapy.core.downloader import _DELAY_DEADLINE_META_KEY
+from scrapy.core.downloader.handlers import DownloadHandlers
+from scrapy.core.downloader.middleware import DownloaderMiddlewareManager
 from scrapy.core.engine import ExecutionEngine
 from scrapy.crawler import Crawler
-
-if TYPE_CHECKING:
-    from aiohttp import ClientSession
 
 
 def wake(engine: ExecutionEngine) -> None:
@@ -21,7 +21,10 @@ def wake(engine: ExecutionEngine) -> None:
 
 
 def when_done(engine: ExecutionEngine, callback: Callable[[Request], None]) -> None:
-    """Call back for each request once its callback has run and its items have left the pipelines."""
+    """Call back for each request once its callback has run and its items have left the pipelines.
+
+    Scrapy has no signal for that.
+    """
     assert engine._slot is not None
     remove = engine._slot.remove_request
 
@@ -38,13 +41,22 @@ def spider_middlewares(engine: ExecutionEngine) -> tuple[Any, ...]:
     return engine.scraper.spidermw.middlewares
 
 
-def receivers(crawler: Crawler, signal: object) -> list[Any]:
-    return list(liveReceivers(getAllReceivers(crawler, signal)))
+def item_pipelines(engine: ExecutionEngine) -> tuple[Any, ...]:
+    return engine.scraper.itemproc.middlewares
 
 
-def forbid_hidden_retry(session: ClientSession) -> None:
-    """aiohttp repeats a request at once if the server hangs up, which would bypass the gate."""
-    session._retry_connection = False
+def download_handlers(crawler: Crawler) -> DownloadHandlers:
+    return DownloadHandlers(crawler)
+
+
+def downloader_middlewares(crawler: Crawler) -> DownloaderMiddlewareManager:
+    return DownloaderMiddlewareManager.from_crawler(crawler)
+
+
+def delay_left(request: Request) -> float:
+    """Return the seconds that are left of the wait which the request's meta key `delay` asked for."""
+    _, deadline = request.meta.pop(_DELAY_DEADLINE_META_KEY, (0.0, 0.0))
+    return max(float(deadline) - time.time(), 0.0)
 
 
 class RunsSpider(BaseRunSpiderCommand):

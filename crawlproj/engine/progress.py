@@ -6,14 +6,15 @@ import shutil
 import sys
 import time
 from collections import deque
-from typing import Any, Self
+from typing import Self
 
 from scrapy import signals
 from scrapy.crawler import Crawler
-from scrapy.logformatter import LogFormatter, LogFormatterResult
 
-from crawlproj.engine.scheduler import Scheduler
+from crawlproj.engine.run import run_of
+from crawlproj.engine.scheduler import Scheduler, scheduler_of
 from crawlproj.runtime.terminal import count, duration
+from crawlproj.store.async_database import AsyncDatabase
 from crawlproj.store.queries.status import counts
 
 logger = logging.getLogger(__name__)
@@ -34,11 +35,12 @@ class Progress:
         return cls(crawler)
 
     def _start(self) -> None:
-        scheduler = self._crawler.engine.scheduler
-        if isinstance(scheduler, Scheduler):
-            logger.info("Crawling as %s. Ctrl-C stops, and the same command carries on.", scheduler.frontier.crawl.name)
-            if self._interval:
-                scheduler.frontier.spawn(self._report(scheduler))
+        run = run_of(self._crawler)
+        if run.record is None:
+            return
+        logger.info("Crawling as %s. Ctrl-C stops, and the same command carries on.", run.record.crawl.name)
+        if self._interval:
+            run.tasks.spawn(self._report(scheduler_of(self._crawler), run.record.database))
         for handler in logging.root.handlers if self._live else ():
             handler.addFilter(self._erase)
 
@@ -48,11 +50,11 @@ class Progress:
             sys.stderr.write(CLEAR_LINE)
         return True
 
-    async def _report(self, scheduler: Scheduler) -> None:
+    async def _report(self, scheduler: Scheduler, database: AsyncDatabase) -> None:
         while True:
             await asyncio.sleep(self._interval)
-            pending = (await scheduler.frontier.ledger.call(counts)).pending
-            line = self._line(scheduler.fetched, pending, scheduler.visits.errors)
+            pending = (await database.call(counts)).pending
+            line = self._line(scheduler.fetched, pending, scheduler.recorder.errors)
             if self._live:
                 sys.stderr.write(CLEAR_LINE + line[: shutil.get_terminal_size().columns - 1])
                 sys.stderr.flush()
@@ -67,21 +69,3 @@ class Progress:
         if not self._crawler.engine.running:
             return f"{line}, finishing the requests under way"
         return f"{line}, at least {duration(pending / rate)} left" if rate and pending else line
-
-
-class QuietFormatter(LogFormatter):
-    """Spares the cost of a DEBUG record for every request and item when none would be shown."""
-
-    _shown = True
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        formatter = cls()
-        formatter._shown = crawler.settings["LOG_LEVEL"] in ("DEBUG", logging.DEBUG)
-        return formatter
-
-    def crawled(self, *args: Any) -> LogFormatterResult | None:  # type: ignore[override]
-        return super().crawled(*args) if self._shown else None
-
-    def scraped(self, *args: Any) -> LogFormatterResult | None:  # type: ignore[override]
-        return super().scraped(*args) if self._shown else None

@@ -1,4 +1,4 @@
-"""Plain `scrapy.Request`s in the record, as JSON."""
+"""Plain `scrapy.Request`s in the database, as JSON."""
 
 import logging
 from typing import Any
@@ -8,11 +8,14 @@ from scrapy import Request, Spider
 from scrapy.utils.request import request_from_dict
 from xxhash import xxh3_64_hexdigest
 
+from crawlproj.download.attempt import ATTEMPT
+from crawlproj.download.meta import PREFIX
 from crawlproj.items import Target
+from crawlproj.runtime.cache import RecentCache
 
 logger = logging.getLogger(__name__)
 _NOT_STORED = ("url", "id", "parent_id", "dont_filter")
-_OUR_META = ("depth", "dont_retry", "verbatim_url")
+_PER_ATTEMPT = ("depth", "verbatim_url", "download_latency", "retry_times")
 
 
 def identity(request: Request, url: str) -> str:
@@ -21,18 +24,19 @@ def identity(request: Request, url: str) -> str:
     return url if plain else f"{request.method} {url} {xxh3_64_hexdigest(request.body)}"
 
 
-class RequestShelf:
-    """Packs requests for the record. One that JSON cannot hold stays in memory, and so does not survive the run."""
+class RequestStorage:
+    """A request that JSON cannot hold, or that has a secret, stays in memory, and so does not survive the run."""
 
     def __init__(self, spider: Spider) -> None:
         self._spider = spider
         self._in_memory: dict[int, Request] = {}
+        self._retries: RecentCache[int, Request] = RecentCache(5_000)  # one that is forgotten is made afresh
 
     def pack(self, request: Request, target_id: int) -> dict[str, Any]:
+        meta = {key: value for key, value in _own_meta(request).items() if key not in _PER_ATTEMPT}
         try:
             fields = {k: v for k, v in request.to_dict(spider=self._spider).items() if v and k not in _NOT_STORED}
-            fields["meta"] = {k: v for k, v in request.meta.items() if k not in _OUR_META}
-            fields["body"] = request.body.hex()
+            fields |= {"meta": meta, "body": request.body.hex()}
             fields["headers"] = {k.decode(): [v.hex() for v in values] for k, values in request.headers.items()}
             text = orjson.dumps(fields)
             secret = any(word in text.lower() for word in (b"authorization", b"http_pass", b'"proxy"', b"cookie"))
@@ -42,7 +46,7 @@ class RequestShelf:
             pass
         if not self._in_memory:
             logger.info("%s cannot be stored, so a restart skips it and its like: see docs/extending.md.", request)
-        self._in_memory.setdefault(target_id, request)
+        self._in_memory.setdefault(target_id, request.replace(meta=meta))
         return {"in_memory": True}
 
     def unpack(self, target: Target) -> Request | None:
@@ -56,10 +60,20 @@ class RequestShelf:
                 request = request_from_dict(fields, spider=self._spider)
             except ValueError:  # its callback is gone
                 return None
-        if request is None:
-            return None
-        meta = request.meta | {"depth": target.depth, "dont_retry": True, "verbatim_url": True}
-        return request.replace(url=target.url, meta=meta, dont_filter=False)
+        return request and request.replace(url=target.url, meta=request.meta | {"verbatim_url": True})
 
-    def discard(self, target_id: int) -> None:
-        self._in_memory.pop(target_id, None)
+    def keep_retry(self, target: Target, request: Request) -> None:
+        """Keep the request for a URL's next try, since a middleware may have changed its proxy or its headers."""
+        request.meta.pop(ATTEMPT, None)
+        self._retries[target.id] = request
+
+    def pop_retry(self, target: Target) -> Request | None:
+        request = self._retries.pop(target.id)
+        return request and request.replace(dont_filter=False)
+
+    def discard(self, target: Target) -> None:
+        self._in_memory.pop(target.id, None)
+
+
+def _own_meta(request: Request) -> dict[str, Any]:
+    return {key: value for key, value in request.meta.items() if not str(key).startswith(PREFIX)}

@@ -51,8 +51,8 @@ end
 
 -- Leases a server, or renews the lease, unless another worker has it. Returns who has.
 function operations.keep(worker, name, lease)
-  local keeper = redis.call("GET", PREFIX .. "keep:" .. name)
-  if keeper and keeper ~= worker then return keeper end
+  local holder = redis.call("GET", PREFIX .. "keep:" .. name)
+  if holder and holder ~= worker then return holder end
   redis.call("SET", PREFIX .. "keep:" .. name, worker, "PX", lease)
   return worker
 end

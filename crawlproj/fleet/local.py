@@ -12,14 +12,14 @@ from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 from crawlproj.errors import UserError
 from crawlproj.runtime.processes import python_module
 
-LED = "CRAWLPROJ_LED"  # set in the environment of the others
+FOLLOWER = "CRAWLPROJ_FOLLOWER"  # set in the environment of the others
 SECRET = {"DATABASE_URL": "CRAWLPROJ_DATABASE_URL", "REDIS_URL": "CRAWLPROJ_REDIS_URL"}  # kept out of `ps`
 
 
 class Followers:
     def __init__(self, command: list[str], settings: BaseSettings) -> None:
         """`command` is what follows `crawlproj`, without settings."""
-        self._number = 0 if LED in os.environ else settings.getint("WORKERS") - 1
+        self._number = 0 if FOLLOWER in os.environ else settings.getint("WORKERS") - 1
         if self._number and settings["FEEDS"]:
             raise UserError("Several workers cannot write one feed: leave out -o, and use `crawlproj export`.")
         given = {
@@ -32,7 +32,7 @@ class Followers:
         self._command = python_module("crawlproj.__main__", *command, *flags)
         self._environment = {
             **os.environ,
-            LED: "1",
+            FOLLOWER: "1",
             **{key: settings[name] for name, key in SECRET.items() if settings[name]},
         }
         self._processes: list[subprocess.Popen[bytes]] = []
@@ -67,5 +67,5 @@ def when_leader_ends(stop: Callable[[], None]) -> None:
         loop.remove_reader(sys.stdin.fileno())
         stop()
 
-    if LED in os.environ:
+    if FOLLOWER in os.environ:
         loop.add_reader(sys.stdin.fileno(), ended)

@@ -10,7 +10,7 @@ from scrapy.settings import BaseSettings
 from scrapy_redis import defaults
 from scrapy_redis.queue import FifoQueue
 
-from crawlproj.fleet.redis_client import Line
+from crawlproj.fleet.redis_client import RedisClient
 from crawlproj.parsing.urls import normalise
 from crawlproj.runtime.terminal import printable
 
@@ -19,7 +19,7 @@ MOST = 500  # at one time
 UNREAD_SECONDS = 60  # a dead worker's queue is then thrown away
 
 
-class Json:
+class JsonSerializer:
     """In place of scrapy-redis's pickles, which would let anyone who can write to Redis run code on every worker."""
 
     @staticmethod
@@ -32,18 +32,18 @@ class Json:
         return {"url": request["url"], "meta": request["meta"]}
 
 
-class HandOvers:
-    """A queue for each worker. The URLs themselves are in the record, so a message that is lost costs only time."""
+class WorkerQueues:
+    """A queue for each worker. The URLs themselves are in the database, so a message that is lost costs only time."""
 
-    def __init__(self, line: Line, spider: Spider) -> None:
-        self._client, self._spider = line.client, spider
+    def __init__(self, redis: RedisClient, spider: Spider) -> None:
+        self._client, self._spider = redis.client, spider
 
     def send(self, messages: Iterable[tuple[int, str, dict[str, Any]]]) -> None:
         """Each message is a worker, a site's origin, and what to say of it."""
         with self._client.pipeline(transaction=False) as pipeline:
-            for worker, origin, news in messages:
+            for worker, origin, message in messages:
                 queue = self._queue(pipeline, worker)
-                queue.push(Request(origin, meta=news))
+                queue.push(Request(origin, meta=message))
                 pipeline.expire(queue.key, UNREAD_SECONDS)
             pipeline.execute()
 
@@ -52,14 +52,14 @@ class HandOvers:
         return [request.meta for _ in range(min(len(queue), MOST)) if (request := queue.pop())]
 
     def _queue(self, client: object, worker: int) -> Any:
-        return FifoQueue(client, self._spider, f"crawlproj:hand-overs:{worker}", serializer=Json)
+        return FifoQueue(client, self._spider, f"crawlproj:hand-overs:{worker}", serializer=JsonSerializer)
 
 
-class Feed:
-    """scrapy-redis's start URLs, in a list, set or sorted set. An entry is removed only once it is in the record."""
+class SeedQueue:
+    """scrapy-redis's start URLs, in a list, set or sorted set. An entry is removed only once it is in the database."""
 
-    def __init__(self, line: Line, settings: BaseSettings, names: Iterable[str]) -> None:
-        self._client: Any = line.client
+    def __init__(self, redis: RedisClient, settings: BaseSettings, names: Iterable[str]) -> None:
+        self._client: Any = redis.client
         pattern = settings.get("REDIS_START_URLS_KEY", defaults.START_URLS_KEY)
         self._keys = list(dict.fromkeys(pattern % {"name": name} for name in names))
 

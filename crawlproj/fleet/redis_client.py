@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from importlib import resources
-from typing import Any, TypeVar
+from typing import Any
 
 import orjson
 import redis
@@ -20,21 +20,19 @@ from crawlproj.errors import UserError, one_line
 from crawlproj.services.redis import PrivateRedis
 
 logger = logging.getLogger(__name__)
-T = TypeVar("T")
 
 GRACE_MS = 1000  # several times as long as a worker takes to notice that Redis was emptied
 AWAY = (redis.ConnectionError, redis.TimeoutError)
 PARAMETERS = {"socket_timeout": 3, "socket_connect_timeout": 3, "retry_on_timeout": False}
 
 
-class Line:
+class RedisClient:
     def __init__(self, settings: BaseSettings) -> None:
         url = settings["REDIS_URL"] or os.environ.get("CRAWLPROJ_REDIS_URL")
         self._private = None if url else PrivateRedis()
         self.url: str = url or PrivateRedis().connect()
         self.client = _connect(self.url, settings)
         self.epoch: str | None = None
-        self.on_new_epoch: Callable[[], None] = lambda: None
         self._patience = settings.getfloat("DATABASE_PATIENCE")
         self._script = self.client.register_script((resources.files("crawlproj.fleet") / "leases.lua").read_text())
         self._thread = ThreadPoolExecutor(1, "redis")
@@ -51,7 +49,7 @@ class Line:
         self._has_work.set()
         return future
 
-    async def call(self, work: Callable[[], T]) -> T:
+    async def call[T](self, work: Callable[[], T]) -> T:
         """Run something that uses `client`, again and again while Redis is away."""
         lost_at = None
         while True:
@@ -72,14 +70,17 @@ class Line:
             except redis.RedisError as error:
                 raise UserError(f"Redis refused a command ({one_line(error)}): see to that, then carry on.") from error
 
-    async def pump(self, idle_seconds: float) -> None:
+    async def send_for_ever(self, idle_seconds: float, on_new_epoch: Callable[[], None]) -> None:
         """Send what is queued. When nothing is, still look in now and then, to learn if Redis was emptied."""
         loop = asyncio.get_running_loop()
         while True:
             timer = loop.call_later(idle_seconds, self._has_work.set)
             await self._has_work.wait()
             timer.cancel()
+            epoch = self.epoch
             await self.flush()
+            if self.epoch != epoch:
+                on_new_epoch()
 
     async def flush(self) -> None:
         self._has_work.clear()
@@ -87,9 +88,7 @@ class Line:
         operations = orjson.dumps([operation for operation, _ in batch])
         epoch, *results = orjson.loads(await self.call(lambda: self._script(args=[operations, GRACE_MS])))
         del self._queued[: len(batch)]
-        if epoch != self.epoch:
-            self.epoch = epoch
-            self.on_new_epoch()
+        self.epoch = epoch
         for (_, future), result in zip(batch, results, strict=True):
             if future and not future.done():
                 future.set_result(result)

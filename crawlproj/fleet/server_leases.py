@@ -3,15 +3,15 @@
 import asyncio
 from collections.abc import Collection
 
-from crawlproj.download.fetch import LeavingError
-from crawlproj.fleet.redis_client import Line
+from crawlproj.download.errors import NotLeasedError
+from crawlproj.fleet.redis_client import RedisClient
 
 LEASE_MS = 5000
 
 
-class Servers:
-    def __init__(self, line: Line, worker: int, crawl: str) -> None:
-        self._line, self._worker, self._crawl = line, str(worker), crawl
+class ServerLeases:
+    def __init__(self, redis: RedisClient, worker: int, crawl: str) -> None:
+        self._redis, self._worker, self._crawl = redis, str(worker), crawl
         self._of_site: dict[int, str] = {}
         self._leased: set[str] = set()
         self._shed: set[int] = set()  # sites that are to leave
@@ -24,18 +24,18 @@ class Servers:
         """Lease the site's server, or raise to send the site where it belongs."""
         if site in self._shed:
             self._shed.remove(site)
-            raise LeavingError
+            raise NotLeasedError
         if server not in self._leased:
-            keeper = await self._keep(server)
-            if keeper != self._worker:
-                raise LeavingError(heir=int(keeper))
+            holder = await self._lease(server)
+            if holder != self._worker:
+                raise NotLeasedError(successor=int(holder))
             self._leased.add(server)
         self._of_site[site] = server
 
     async def renew(self) -> None:
         servers = list(self._leased)
-        keepers = await asyncio.gather(*map(self._keep, servers))
-        self._leased -= {server for server, keeper in zip(servers, keepers, strict=True) if keeper != self._worker}
+        holders = await asyncio.gather(*map(self._lease, servers))
+        self._leased -= {server for server, holder in zip(servers, holders, strict=True) if holder != self._worker}
 
     def shed(self, number: int) -> None:
         """Give up so many servers, for workers that have fewer."""
@@ -49,7 +49,7 @@ class Servers:
         self._of_site = {site: s for site, s in self._of_site.items() if site in keep and site not in self._shed}
         for server in self._leased - set(self._of_site.values()):
             self._leased.remove(server)
-            self._line.tell("drop", self._worker, f"{self._crawl} {server}")
+            self._redis.tell("drop", self._worker, f"{self._crawl} {server}")
 
-    def _keep(self, server: str) -> asyncio.Future[str]:
-        return self._line.ask("keep", self._worker, f"{self._crawl} {server}", LEASE_MS)
+    def _lease(self, server: str) -> asyncio.Future[str]:
+        return self._redis.ask("keep", self._worker, f"{self._crawl} {server}", LEASE_MS)

@@ -1,68 +1,62 @@
-"""Turns links into offers to the record: each URL once, and again only if it is reached in a better way."""
+"""Turns links into offers to the database: each URL once, and again only if it is reached in a better way."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from crawlproj.frontier.strategy import Guide
-from crawlproj.items import Kind, Link, Page, Skip, Target
+from crawlproj.frontier.rules import Rules
+from crawlproj.frontier.writer import BatchWriter
+from crawlproj.items import Kind, Link, Page, Target
 from crawlproj.parsing.urls import origin_of
 from crawlproj.runtime.cache import RecentCache
-from crawlproj.store.crawling.batch import PENDING, Batch
+from crawlproj.store.crawling.batch import PENDING
 from crawlproj.store.encoding import row_id
 
-REMEMBERED = 100_000  # forgetting a URL costs only an offer that the record ignores
+REMEMBERED = 100_000  # forgetting a URL costs only an offer that the database ignores
 UNREACHED = (2**31, float("-inf"), Kind.SUSPECT)
 
-Judge = Callable[[Target], Skip | None]
+
+def new_target(crawl_id: int, url: str, depth: int, **more: Any) -> Target:
+    return Target(row_id(crawl_id, url), row_id(crawl_id, origin_of(url)), url, depth, **more)
 
 
-class Intake:
-    def __init__(self, crawl_id: int, judges: Sequence[Judge], priority: Callable[[Page, Link], float] | None) -> None:
-        self.batch = Batch()
-        self._crawl_id, self._judges, self._priority = crawl_id, judges, priority
-        self.guide = priority if isinstance(priority, Guide) else None
+class Enqueuer:
+    def __init__(self, crawl_id: int, writer: BatchWriter, rules: Rules) -> None:
+        self._crawl_id, self._writer = crawl_id, writer
+        self.judge = rules.judge
         self.forget()
 
     def forget(self) -> None:
         self._offered: RecentCache[int, tuple[int, float, int]] = RecentCache(REMEMBERED)  # depth, priority and kind
 
     def target(self, url: str, depth: int, **more: Any) -> Target:
-        return Target(row_id(self._crawl_id, url), row_id(self._crawl_id, origin_of(url)), url, depth, **more)
+        return new_target(self._crawl_id, url, depth, **more)
 
-    def judge(self, target: Target) -> Skip | None:
-        for judge in self._judges:
-            if skip := judge(target):
-                return skip
-        return None
-
-    def add_page(self, source: Target, page: Page, failed: bool, offered: Mapping[str, int]) -> None:
-        """Record a page, and offer what it links to. `offered` has the ids of URLs that need no further offer."""
-        if self.guide:
-            self.guide.see(source, page)
+    def offer_links(
+        self, source: Target, page: Page, priorities: Sequence[float], offered: Mapping[str, int]
+    ) -> list[int]:
+        """Offer what a page links to, and return each target's id. `offered` has the ids of URLs that need no offer."""
+        depth, hops = source.depth + 1, 0
         if link := page.redirect:
             # A redirect is not a click, and its target is wanted for whatever its source was.
             depth, hops, link.kind = source.depth, source.hops + 1, Kind(source.kind)
-            priorities = [source.priority] * len(page.links)
-        else:
-            depth, hops = source.depth + 1, 0
-            rank = self._priority
-            priorities = [rank(page, link) for link in page.links] if rank else [0.0] * len(page.links)
         ids = [offered.get(link.target) or row_id(self._crawl_id, link.target) for link in page.links]
         for link, link_id, priority in zip(page.links, ids, priorities, strict=True):
             known = self._offered.get(link_id)
             if link.skip:
                 if known is None:
-                    self._mention(link, link_id, source.id)
+                    self._add_unfollowed(link, link_id, source.id)
             elif known is None or depth < known[0] or priority > known[1] or link.kind > known[2]:
                 if link.target in offered:
                     continue
                 site_id = row_id(self._crawl_id, origin_of(link.target))
                 self.offer(Target(link_id, site_id, link.target, depth, priority, link.kind, hops), source.id)
-        self.batch.add_page(source, page, ids, failed)
+        return ids
 
-    def offer(self, target: Target, parent: int | None) -> None:
-        """Offer a URL to the frontier. The record keeps the best of this offer and any earlier ones."""
-        earlier = self.batch.offers.get(target.id)
+    def offer(self, target: Target, parent: int | None, again: bool = False) -> None:
+        """Offer a URL, of which the database keeps the best offer. With `again` it is fetched even if it has been."""
+        if again:
+            self.fetch_again(target)
+        earlier = self._writer.batch.offers.get(target.id)
         if earlier and "depth" in earlier:
             if earlier["depth"] <= target.depth:
                 target.depth, target.hops, parent = earlier["depth"], earlier["hops"], earlier["parent"]
@@ -75,7 +69,7 @@ class Intake:
             max(target.kind, known[2]),
         )
         outcome = self.judge(target) or PENDING
-        self.batch.offers[target.id] = {
+        self._writer.batch.offers[target.id] = {
             "id": target.id,
             "site_id": target.site_id,
             "url": target.url,
@@ -91,13 +85,13 @@ class Intake:
         }
 
     def fetch_again(self, target: Target) -> None:
-        self.batch.again[target.id] = {"id": target.id, "request": target.request}
+        self._writer.batch.again[target.id] = {"id": target.id, "request": target.request}
 
-    def _mention(self, link: Link, link_id: int, parent: int) -> None:
+    def _add_unfollowed(self, link: Link, link_id: int, parent: int) -> None:
         """Record the target of a link that is not followed. It has no depth until some other link is."""
         assert link.skip
         self._offered[link_id] = UNREACHED
         row = {"id": link_id, "site_id": row_id(self._crawl_id, origin_of(link.target)), "url": link.target}
-        self.batch.offers.setdefault(
+        self._writer.batch.offers.setdefault(
             link_id, row | {"parent": parent, "outcome": link.skip.reason, "detail": link.skip.detail}
         )

@@ -1,267 +1,150 @@
-"""The frontier: a bounded window on the record, and the exchange that keeps the two in step.
+"""The frontier: a few pending URLs of each active site, and the loop that keeps them in step with the database.
 
-Every URL goes into the record before it is fetched, and comes back through a site's window. So a first run, a
-restart and a recovery from a crash take the same path.
+Every URL is committed before it is fetched, and comes back through its site's window. So a first run, a restart and a
+recovery from a crash take the same path.
 """
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
 
-from scrapy.settings import BaseSettings
-
-from crawlproj.download.fetch import Fetch, RefusedError
-from crawlproj.engine.downloader import Downloader
-from crawlproj.frontier.enqueuer import Intake
-from crawlproj.frontier.site import Site
-from crawlproj.items import Link, Page, Target
-from crawlproj.middlewares.rule import Rule, hooks
-from crawlproj.parsing.domains import within
-from crawlproj.parsing.urls import host_of
-from crawlproj.store.async_database import Ledger
-from crawlproj.store.crawling.batch import Batch, commit
+from crawlproj.frontier.site import SiteContext, SiteCrawler
+from crawlproj.frontier.strategy import Strategy
+from crawlproj.runtime.tasks import BackgroundTasks
+from crawlproj.store.async_database import AsyncDatabase
 from crawlproj.store.crawling.changes import Rank
-from crawlproj.store.crawling.pending import pending_targets, waiting_sites
-
-if TYPE_CHECKING:
-    from crawlproj.fleet.worker import Worker
+from crawlproj.store.crawling.pending import pending_targets
 
 COMMIT_SECONDS = 0.25
-LOOK_SECONDS = 0.4  # between looks for sites whose rest is over, or that another worker has left
-LONGEST_LAG = 1.0  # no request is made while an older result is uncommitted
-MOST_OFFERS = 15_000  # in one batch, so that it commits well within that time
+CLAIM_SECONDS = 0.4  # between looks for sites whose rest is over, or that another worker has left
 
 
 @dataclass(frozen=True)
-class Engine:
-    """What the frontier needs of Scrapy."""
-
-    hand_over: Callable[[Target, Fetch], Awaitable[None]]  # returns when the download has ended
-    wake: Callable[[], None]
-    fail: Callable[[BaseException], None]
+class FrontierOptions:
+    most_sites: int
+    continuous: bool
 
 
 class Frontier:
     def __init__(
         self,
-        settings: BaseSettings,
-        ledger: Ledger,
-        downloader: Downloader,
-        rules: Sequence[Rule],
-        engine: Engine,
-        priority: Callable[[Page, Link], float] | None,
-        worker: Worker | None,
+        options: FrontierOptions,
+        database: AsyncDatabase,
+        context: SiteContext,
+        strategy: Strategy,
+        tasks: BackgroundTasks,
     ) -> None:
-        self.ledger, self.crawl, self.downloader = ledger, ledger.crawl, downloader
-        self.intake = Intake(self.crawl.id, hooks(rules, "judge"), priority)
-        self.guide = self.intake.guide
-        self.funnel = self.guide.funnel if self.guide else None
-        self.domains = None if self.crawl.domains is None else {*self.crawl.domains, *self.crawl.adopted}
-        self.hand_over = engine.hand_over
-        self.retry_times = settings.getint("RETRY_TIMES") if settings.getbool("RETRY_ENABLED") else 0
-        self.full = False  # sites are waiting for room
-        self._engine, self._clears = engine, hooks(rules, "clear")
-        self.worker = worker
-        if worker:
-            self._clears = [worker.check_lease, *self._clears, worker.check_budget]
-        self._seeds = set(self.crawl.seeds)
-        self._room = settings.getint("FRONTIER_SITES")
-        self._continuous = settings.getbool("CONTINUOUS")
-        self.sites: dict[int, Site] = {}
-        self.waiting: set[int] = set()  # the sites that can do nothing until the next exchange
-        self._others_wait = True
-        self._look_at = 0.0
+        self._options, self._database, self._strategy, self._tasks = options, database, strategy, tasks
+        self._context, self._writer, self._leases = context, context.writer, context.leases
+        self._limiter = context.limiter
+        self.sites: dict[int, SiteCrawler] = {}
+        self._full = False  # sites are waiting for room
+        self._more_work = True
+        self._claim_at = 0.0
         self._reconnections = 0
-        self._committing: Batch | None = None
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._hurry, self._exchanged = asyncio.Event(), asyncio.Event()
+        self._loop: asyncio.Task[None] | None = None
         self._closing = False
 
     @property
-    def batch(self) -> Batch:
-        return self.intake.batch
-
-    @property
     def busy(self) -> bool:
-        expected = self._others_wait or (self.worker and self.worker.expects_seeds)
-        return bool(self.sites or expected or self.batch or self._committing)
+        return bool(self.sites or self._more_work or self._leases.expects_seeds or self._writer.busy)
 
-    @property
-    def lagging(self) -> bool:
-        began = (self._committing and self._committing.began) or self.batch.began
-        return len(self.batch.offers) > MOST_OFFERS or bool(began and time.monotonic() - began > LONGEST_LAG)
-
-    def in_scope(self, url: str) -> bool:
-        return self.domains is None or within(host_of(url), self.domains)
-
-    def widen_scope(self, domain: str) -> None:
-        assert self.domains is not None
-        self.domains.add(domain)
-        self.batch.adopted.append(domain)
-
-    def add_seed(self, url: str) -> None:
-        """Count a URL that is about to be offered among the crawl's seeds."""
-        if url not in self._seeds:
-            self._seeds.add(url)
-            self.batch.seeds.append(url)
-            self.downloader.router.trust([url])
-        self.hurry()
-
-    def stir(self, site_id: int, best: Rank) -> None:
+    def notify_pending(self, site_id: int, best: Rank) -> None:
         """Learn that a site has gained pending URLs, of this rank at best."""
         if site := self.sites.get(site_id):
-            site.window.stir(best)
+            site.window.notify_pending(best)
 
-    async def clear(self, target: Target) -> None:
-        """Ask every rule about a URL that is about to be fetched."""
-        if skip := self.intake.judge(target):
-            raise RefusedError(skip)
-        for clear in self._clears:
-            if skip := await clear(target):
-                raise RefusedError(skip)
+    def notify_finished(self, site_id: int) -> None:
+        """Learn that a request to the site is done. If the site has run out of URLs, that page's links are urgent."""
+        if (site := self.sites.get(site_id)) and not site.window.targets:
+            self._writer.request_commit()
 
-    def hurry(self) -> None:
-        """Ask for an exchange now, since somebody is waiting for it."""
-        self._hurry.set()
-
-    def look_again(self) -> None:
-        """Learn that URLs were made pending behind the frontier's back."""
-        self._look_at, self._others_wait = 0.0, True
+    def reload(self) -> None:
+        """Learn that URLs were made pending by something other than a batch."""
+        self._claim_at, self._more_work = 0.0, True
         for site in self.sites.values():
             site.window.more = True
-        self.hurry()
-
-    async def committed(self) -> bool:
-        """Wait until all that is in the batch now is in the record, or the crawl has failed, and say which."""
-        batch = self.batch
-        while batch and (batch is self.batch or batch is self._committing) and not self._exchanging.done():
-            self._exchanged.clear()
-            self.hurry()
-            await self._exchanged.wait()
-        return not self._exchanging.done()
-
-    async def room_in_batch(self) -> None:
-        while len(self.batch.offers) > MOST_OFFERS and not self._exchanging.done():
-            await self.committed()
+        self._writer.request_commit()
 
     def start(self) -> None:
-        self._exchanging = asyncio.create_task(self._guarded(self._exchange_until_closed()))
-        self._exchanging.add_done_callback(lambda _: self._exchanged.set())
-
-    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
-        """Run something beside the crawl, until that ends. If it fails, so does the crawl."""
-        task = asyncio.create_task(self._guarded(work))
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        task.add_done_callback(lambda _: work.close())  # in case it never began
+        self._loop = self._tasks.spawn(self._run())
+        self._loop.add_done_callback(lambda _: self._writer.stop())
 
     async def close(self) -> None:
         """Stop all work, and commit what is left."""
         self._closing = True
-        self.hurry()
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(self._exchanging, *self._tasks, return_exceptions=True)
-        if self._committing is None:  # after a batch that failed, a later one could leave gaps in the record
-            await self._commit()
+        self._writer.request_commit()
+        await self._tasks.cancel(but=self._loop)
+        await self._commit()
 
-    async def _guarded(self, work: Coroutine[Any, Any, None]) -> None:
-        try:
-            await work
-        except Exception as error:
-            self._engine.fail(error)
-
-    async def _exchange_until_closed(self) -> None:
-        if self.guide:
-            await self.guide.open(self)
+    async def _run(self) -> None:
+        await self._strategy.open()
         while not self._closing:
-            self._hurry.clear()
+            self._writer.clear_request()
             began = time.monotonic()
-            stirred = await self._commit() if self.batch else {}
-            if self.guide:
-                await self.guide.after_commit()
-            if self.ledger.reconnections != self._reconnections:
-                self._reconnections = self.ledger.reconnections
-                self.look_again()
-            if began >= self._look_at or (stirred.keys() - self.sites.keys() and not self.full):
-                await self._take_up_sites()
+            gained = await self._commit() if self._writer.batch else {}
+            await self._strategy.after_commit()
+            if self._database.reconnections != self._reconnections:
+                self._reconnections = self._database.reconnections
+                self.reload()
+            if began >= self._claim_at or (gained.keys() - self.sites.keys() and not self._full):
+                await self._claim_sites()
             await self._fill_windows()
-            if self.funnel:
-                self.funnel.turn_over(self.full)
-            self._exchanged.set()
-            self._engine.wake()
-            if not self.lagging:
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(COMMIT_SECONDS):
-                        await self._hurry.wait()
-                await self._linger()
+            if self._limiter:
+                self._limiter.refresh(self._full)
+            self._context.wake_engine()
+            if not self._writer.lagging:
+                await self._writer.wait_for_request(COMMIT_SECONDS)
+                await self._let_batch_grow()
 
-    async def _linger(self) -> None:
-        """Let the batch grow while sites are at work: small ones cost the database far more for each page."""
-        busy = min(len(self.sites), self.funnel.width - 1) if self.funnel else len(self.sites)
+    async def _let_batch_grow(self) -> None:
+        """Wait a moment while sites are at work: small batches cost the database far more for each page."""
+        busy = min(len(self.sites), self._limiter.width - 1) if self._limiter else len(self.sites)
         until = time.monotonic() + min(busy * 0.002, 0.05)
-        await asyncio.sleep(0)  # the sites that the exchange has woken go first
-        while time.monotonic() < until and not self._at_a_standstill:
+        await asyncio.sleep(0)  # the sites that have just been woken go first
+        while time.monotonic() < until and not self._all_wait_for_commit:
             await asyncio.sleep(0.001)
 
     @property
-    def _at_a_standstill(self) -> bool:
-        if self.funnel and len(self.batch.settled) >= self.funnel.out:
+    def _all_wait_for_commit(self) -> bool:
+        batch = self._writer.batch
+        if self._limiter and len(batch.settled) >= self._limiter.in_flight:
             return True
-        return len(self.waiting) + len(self.batch.retired) >= len(self.sites)
+        return len(self._context.idle) + len(batch.retired) >= len(self.sites)
 
     async def _commit(self) -> dict[int, Rank]:
-        if self.guide:
-            self.guide.before_commit(last=self._closing)
-        batch = self._committing = self.batch
-        self.intake.batch = Batch()
-        stirred = await self.ledger.call(commit, batch)
-        self._committing = None
+        self._strategy.before_commit(last=self._closing)
+        batch, gained = await self._writer.commit()
         for row in batch.settled:
             if site := self.sites.get(row["site_id"]):
-                site.window.taken.discard(row["id"])
-                site.window.changed.set()
+                site.window.settle(row["id"])
         for site_id in batch.retired:
             del self.sites[site_id]
+        elsewhere = {site_id: rank for site_id, rank in gained.items() if site_id not in self.sites}
         if batch.retired:
-            self._look_at = 0.0
-        if batch.retired or stirred.keys() - self.sites.keys():
-            self._others_wait = True
-        for site_id, rank in stirred.items():
-            self.stir(site_id, rank)
-        if self.worker:
-            self.worker.tell_holders({site_id: rank for site_id, rank in stirred.items() if site_id not in self.sites})
-        return stirred
+            self._claim_at = 0.0
+        self._more_work |= bool(batch.retired or elsewhere)
+        for site_id, rank in gained.items():
+            self.notify_pending(site_id, rank)
+        self._leases.notify_pending(elsewhere)
+        return gained
 
-    async def _take_up_sites(self) -> None:
-        self._look_at = time.monotonic() + LOOK_SECONDS
-        room = self._room - len(self.sites)
+    async def _claim_sites(self) -> None:
+        self._claim_at = time.monotonic() + CLAIM_SECONDS
+        room = self._options.most_sites - len(self.sites)
         # Sites that are set aside get another try only while there is other work, or they would never let it end.
-        probe = self._continuous or any(not site.set_aside for site in self.sites.values())
-        if self.worker:
-            rows, others_wait, free = await self.worker.claim(list(self.sites), room, probe)
-        else:
-            rows, others_wait = await self.ledger.call(waiting_sites, list(self.sites), room, probe)
-            free = others_wait
-        self._others_wait = others_wait or self._look_at == 0.0
-        self.full = free and len(rows) >= room * 0.9
+        probe = self._options.continuous or any(not site.set_aside for site in self.sites.values())
+        claim = await self._leases.claim(list(self.sites), room, probe)
+        self._more_work = claim.more_work or self._claim_at == 0.0
+        self._full = claim.more_free and len(claim.sites) >= room * 0.9
         # Many sites that start together would stay in step, and their responses queue up at every round.
-        spacing = min(self.downloader.gate.pace.delay, 1) / max(len(rows), 100)
-        for place, row in enumerate(rows if not self._closing else ()):
-            site = self.sites[row.id] = Site(self, *row)
-            self.spawn(self._serve(site, place * spacing))
-
-    async def _serve(self, site: Site, wait: float) -> None:
-        await asyncio.sleep(wait)
-        await site.work()
-        self.batch.retired[site.id] = site.farewell
-        self.hurry()
+        spacing = min(self._context.gate.pace.delay, 1) / max(len(claim.sites), 100)
+        for place, site in enumerate(claim.sites if not self._closing else ()):
+            crawler = self.sites[site.id] = SiteCrawler(site, self._context, lambda: self._full)
+            self._tasks.spawn(crawler.run(after=place * spacing))
 
     async def _fill_windows(self) -> None:
         sizes = {site_id: size for site_id, site in self.sites.items() if (size := site.window.wanted)}
         if sizes:
-            for site_id, targets in (await self.ledger.call(pending_targets, sizes)).items():
+            for site_id, targets in (await self._database.call(pending_targets, sizes)).items():
                 self.sites[site_id].window.fill(targets, sizes[site_id])

@@ -1,4 +1,4 @@
-"""Lets only so many URLs be fetched before the crawl has heard how they turned out, best first across all sites."""
+"""Limits the requests in flight in a best-first crawl, so that each choice of a URL can use the latest results."""
 
 import asyncio
 import heapq
@@ -11,25 +11,25 @@ PATIENCE = 0.5  # seconds; a slower server holds the others back no longer
 SHED_SECONDS = 2.0
 
 
-class Funnel:
+class BestFirstLimiter:
     def __init__(self) -> None:
         self.width = 1
         self._waiting: dict[Window, tuple[asyncio.Future[Target | None], bool]] = {}
-        self._out: list[tuple[Window, int, float]] = []
+        self._in_flight: list[tuple[Window, int, float]] = []
         self._due = False
         self._shed_at = 0.0
 
     @property
-    def out(self) -> int:
-        """How many URLs have been chosen whose results are not yet in the record."""
-        return len(self._out)
+    def in_flight(self) -> int:
+        """How many URLs have been chosen whose results are not yet committed."""
+        return len(self._in_flight)
 
     @property
     def full(self) -> bool:
-        return self.out >= self.width
+        return self.in_flight >= self.width
 
     async def take(self, window: Window, last: bool) -> Target | None:
-        """Wait until the window's best URL is the best of any site that has rested, and take it.
+        """Wait until the window's best URL is the best of any site whose pause is over, and take it.
 
         Return None if the site should rather make room for others.
         """
@@ -38,10 +38,12 @@ class Funnel:
         self._decide_soon()
         return await choice
 
-    def turn_over(self, crowded: bool) -> None:
-        """Learn that the windows are up to date with the record. If `crowded`, other sites wait for room."""
+    def refresh(self, crowded: bool) -> None:
+        """Learn that the windows are up to date with the database. If `crowded`, other sites wait for room."""
         now = time.monotonic()
-        self._out = [out for out in self._out if out[1] in out[0].taken and now < out[2] + PATIENCE]
+        self._in_flight = [
+            (window, url, at) for window, url, at in self._in_flight if url in window.taken and now < at + PATIENCE
+        ]
         if crowded and now > self._shed_at:
             self._shed_at = now + SHED_SECONDS
             for window in heapq.nlargest((len(self._waiting) + 9) // 10, self._waiting, _rank):
@@ -58,7 +60,7 @@ class Funnel:
         self._due = False
         for window in [window for window in self._waiting if not window.targets or not window.targets[0].depth]:
             self._answer(window, chosen=bool(window.targets))  # a seed is fetched whatever is learnt
-        for window in heapq.nsmallest(self.width - self.out, self._waiting, _rank):
+        for window in heapq.nsmallest(self.width - self.in_flight, self._waiting, _rank):
             self._answer(window, chosen=True)
 
     def _answer(self, window: Window, chosen: bool) -> None:
@@ -67,7 +69,7 @@ class Funnel:
             target = window.take(last) if chosen else None
             choice.set_result(target)
             if target:
-                self._out.append((window, target.id, time.monotonic()))
+                self._in_flight.append((window, target.id, time.monotonic()))
 
 
 def _rank(window: Window) -> tuple[float, int]:

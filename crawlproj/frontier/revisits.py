@@ -4,7 +4,10 @@ import asyncio
 import time
 from datetime import UTC, datetime
 
+from crawlproj.frontier.enqueuer import Enqueuer
 from crawlproj.frontier.frontier import Frontier
+from crawlproj.frontier.writer import BatchWriter
+from crawlproj.store.async_database import AsyncDatabase
 from crawlproj.store.crawling.depths import remeasure
 from crawlproj.store.crawling.revisits import mark_due, next_due
 
@@ -12,15 +15,17 @@ LONGEST_SLEEP = 3600.0
 SHARE_OF_TIME = 0.02  # finding what is due reads every page's row
 
 
-async def keep_fresh(frontier: Frontier, days: float) -> None:
+async def revisit_for_ever(
+    frontier: Frontier, database: AsyncDatabase, writer: BatchWriter, enqueuer: Enqueuer, days: float
+) -> None:
     while True:
         began = time.monotonic()
-        await frontier.ledger.call(mark_due, days)
-        frontier.look_again()
-        await frontier.committed()
-        due = await frontier.ledger.call(next_due, days)
-        if await frontier.ledger.call(remeasure):
-            frontier.intake.forget()
+        await database.call(mark_due, days)
+        frontier.reload()
+        await writer.flush()
+        due = await database.call(next_due, days)
+        if await database.call(remeasure):
+            enqueuer.forget()
         # A page that is fetched meanwhile is due after no less than an eighth of the mean.
         wait = min((due - datetime.now(UTC)).total_seconds() if due else LONGEST_SLEEP, days * 86400 / 8, LONGEST_SLEEP)
         await asyncio.sleep(max(wait, (time.monotonic() - began) / SHARE_OF_TIME, 0.5))

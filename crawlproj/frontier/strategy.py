@@ -1,31 +1,45 @@
-"""The interface of a ranking of links that follows the crawl, and may change its mind about a URL that waits."""
+"""The order of a crawl: the priority that each link is offered with."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from dataclasses import dataclass
 
-from crawlproj.frontier.limiter import Funnel
+from crawlproj.frontier.enqueuer import Enqueuer
+from crawlproj.frontier.limiter import BestFirstLimiter
+from crawlproj.frontier.writer import BatchWriter
 from crawlproj.items import Link, Page, Target
+from crawlproj.runtime.tasks import BackgroundTasks
+from crawlproj.store.async_database import AsyncDatabase
 
-if TYPE_CHECKING:
-    from crawlproj.frontier.frontier import Frontier
+
+@dataclass(frozen=True)
+class StrategyContext:
+    database: AsyncDatabase
+    writer: BatchWriter
+    enqueuer: Enqueuer
+    tasks: BackgroundTasks
 
 
-class Guide:
-    """A spider's `ranking` may return one in place of a plain function."""
+class Strategy:
+    """Ranks each link once, by a function. A subclass may learn as the crawl goes, and re-rank URLs that wait."""
 
-    funnel: Funnel | None = None  # without one, every site is fetched from as soon as it has rested
+    limiter: BestFirstLimiter | None = None  # without one, every site is fetched from as soon as its pause is over
 
-    def __call__(self, page: Page, link: Link) -> float:
-        """Return the priority with which a link is offered. Asked after `see`."""
-        return 0.0
+    def __init__(self, priority: Callable[[Page, Link], float] | None = None) -> None:
+        self._priority = priority
 
-    async def open(self, frontier: Frontier) -> None:
+    async def open(self) -> None:
         """Get ready. No page is fetched until this returns."""
 
-    def see(self, target: Target, page: Page) -> None:
-        """Hear of a page as it enters the batch, so that whatever is added to the batch commits with it."""
+    def observe(self, target: Target, page: Page) -> None:
+        """See a page as it enters the batch. Whatever this adds to the batch commits with the page."""
+
+    def priorities(self, page: Page) -> list[float]:
+        """Return a priority for each link of a page that has been observed."""
+        priority = self._priority
+        return [priority(page, link) for link in page.links] if priority else [0.0] * len(page.links)
 
     def before_commit(self, last: bool) -> None:
         """Add to the batch, such as new `priorities`. The last call comes even if `open` failed."""
 
     async def after_commit(self) -> None:
-        """Read from the record what others have added."""
+        """Read from the database what others have added."""

@@ -15,8 +15,8 @@ class Window:
 
     def __init__(self) -> None:
         self.targets: deque[Target] = deque()
-        self.taken: set[int] = set()  # the record still calls these pending
-        self.more = True  # the record may hold others
+        self.taken: set[int] = set()  # the database still calls these pending
+        self.more = True  # the database may hold others
         self.outranked = False  # and among them better ones
         self.changed = asyncio.Event()
         self._size = SMALLEST
@@ -26,8 +26,8 @@ class Window:
     @property
     def wanted(self) -> int:
         """How many URLs to load now."""
-        hungry = self.more and (self.outranked or len(self.targets) <= self._size // 2)
-        return self._size + len(self.taken) if hungry else 0
+        low = self.more and (self.outranked or len(self.targets) <= self._size // 2)
+        return self._size + len(self.taken) if low else 0
 
     def take(self, last: bool = False) -> Target:
         """Take the best URL, or else the last that has not been tried."""
@@ -42,8 +42,13 @@ class Window:
         self.more = True
         self.targets.appendleft(target)
 
-    def stir(self, best: Rank) -> None:
-        """Learn that the record has gained pending URLs, of this rank at best."""
+    def settle(self, target_id: int) -> None:
+        """Learn that the outcome of a URL that was taken is committed."""
+        self.taken.discard(target_id)
+        self.changed.set()
+
+    def notify_pending(self, best: Rank) -> None:
+        """Learn that the database has gained pending URLs, of this rank at best."""
         self.more = True
         self.outranked |= bool(self.targets) and best < self.targets[-1].rank
 

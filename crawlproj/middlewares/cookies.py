@@ -65,7 +65,7 @@ class RedirectCookiesMiddleware:
             self.process_request(trial)
             if _names(trial) - earlier[0]:
                 self._turned_away[url] = _names(trial), earlier[1] + 1
-                scheduler.visits.repeat(url)
+                scheduler.recorder.fetch_again(url)
 
 
 def _domain(url: str) -> str:

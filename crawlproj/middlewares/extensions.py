@@ -18,5 +18,5 @@ class ExtensionMiddleware(Rule):
         self.setup = sorted(self._extensions)
 
     def judge(self, target: Target) -> Skip | None:
-        binary = extension_of(target.url) in self._extensions
+        binary = extension_of(target.url) in self._extensions and target.request is None  # unless a spider asked
         return BINARY if binary and target.kind <= Kind.PAGE and not target.is_seed else None

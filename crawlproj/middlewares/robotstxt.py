@@ -8,14 +8,13 @@ from datetime import UTC, datetime
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
-from crawlproj.download.fetch import Fetch, FetchError, RefusedError
-from crawlproj.items import ORPHAN_DEPTH, Kind, Skip, Target
-from crawlproj.middlewares.rule import Rule
-from crawlproj.parsing.pages import REDIRECTS, by_name, redirect_target
-from crawlproj.parsing.robots import SIZE_LIMIT, Robots, robot_name
+from crawlproj.download.errors import FetchError
+from crawlproj.engine.user_agent import robot_name_from
+from crawlproj.items import Kind, Skip, Target
+from crawlproj.middlewares.rule import Rule, rule_context
+from crawlproj.parsing.robots import SIZE_LIMIT, Robots
 from crawlproj.parsing.urls import Base, host_of, origin_of
 from crawlproj.runtime.cache import RecentCache
-from crawlproj.store.crawling.pending import stored_robots
 
 LONGEST_USE = 24 * 3600.0  # of a copy that cannot be renewed
 RETRY_SECONDS = 600.0  # between attempts to renew it
@@ -32,7 +31,7 @@ class Copy:
     robots: Robots | None = None
     read_at: float = 0.0
     due_at: float = 0.0
-    error: FetchError | None = None  # a lasting one, such as a bad certificate, which the site's pages share
+    error: FetchError | None = None  # a permanent one, such as a bad certificate, which the site's pages share
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
@@ -43,14 +42,16 @@ class RobotsTxtMiddleware(Rule):
         settings = crawler.settings
         if not settings.getbool("ROBOTSTXT_OBEY"):
             raise NotConfigured
-        self.setup = self._agent = robot_name(settings["USER_AGENT"])
+        self._context = rule_context(crawler)
+        self.setup = self._agent = robot_name_from(settings)
         self._refresh = min(settings.getfloat("ROBOTSTXT_REFRESH"), LONGEST_USE)
         self._sitemaps = settings.getbool("SITEMAPS_ENABLED") and getattr(crawler.spider, "reads_sitemaps", False)
         self._copies: RecentCache[int, Copy] = RecentCache(2 * settings.getint("FRONTIER_SITES"))
         self._opened_at = time.time()
 
     def judge(self, target: Target) -> Skip | None:
-        return ITSELF if target.url.endswith("/robots.txt") and target.url.count("/") == 3 else None
+        is_itself = target.url.endswith("/robots.txt") and target.url.count("/") == 3
+        return ITSELF if is_itself and target.request is None and target.kind != Kind.EMBEDDED else None
 
     async def clear(self, target: Target) -> Skip | None:
         origin, copy = origin_of(target.url), self._copies.get(target.site_id)
@@ -58,23 +59,21 @@ class RobotsTxtMiddleware(Rule):
             copy = self._copies[target.site_id] = Copy()
         if copy.due_at <= time.time():
             async with copy.lock:
-                if not copy.read_at:
-                    await self._recall(copy, target.site_id, origin)
+                if not copy.read_at and (target.site is None or target.site.has_robots):
+                    await self._load(copy, target.site_id, origin)
                 if copy.due_at <= time.time():
                     await self._renew(copy, target.site_id, origin)
         if copy.robots is None:
-            raise FetchError(str(copy.error), lasting=True)
-        self.frontier.downloader.gate.set_crawl_delay(host_of(origin), origin, copy.robots.delay)
+            raise FetchError(str(copy.error), permanent=True)
+        self._context.set_crawl_delay(host_of(origin), origin, copy.robots.delay)
         return None if copy.robots.allows(target.url) else FORBIDDEN
 
-    async def _recall(self, copy: Copy, site_id: int, origin: str) -> None:
+    async def _load(self, copy: Copy, site_id: int, origin: str) -> None:
         """Take up the stored copy. One from an earlier run serves only if the file cannot be read now."""
-        if (site := self.frontier.sites.get(site_id)) and not site.has_robots:
-            site.has_robots = True  # it soon will
-        elif stored := await self.frontier.ledger.call(stored_robots, site_id):
+        if self._context.store and (stored := await self._context.store.robots(site_id)):
             copy.robots, copy.read_at = Robots(bytes(stored.body), self._agent), stored.fetched_at.timestamp()
             copy.due_at = copy.read_at + self._refresh if copy.read_at >= self._opened_at else 0.0
-            self.frontier.downloader.gate.set_crawl_delay(host_of(origin), origin, stored.crawl_delay)
+            self._context.set_crawl_delay(host_of(origin), origin, stored.crawl_delay)
 
     async def _renew(self, copy: Copy, site_id: int, origin: str) -> None:
         try:
@@ -83,42 +82,25 @@ class RobotsTxtMiddleware(Rule):
             retry_at = time.time() + min(self._refresh, RETRY_SECONDS)
             if copy.robots and time.time() < copy.read_at + LONGEST_USE:
                 copy.due_at = min(retry_at, copy.read_at + LONGEST_USE)
-            elif error.lasting:
+            elif error.permanent:
                 copy.robots, copy.error, copy.due_at = None, error, retry_at
             else:
                 raise FetchError(f"its robots.txt cannot be read ({error})") from error
             return
         copy.robots, copy.read_at = Robots(body, self._agent), time.time()
         copy.due_at = copy.read_at + self._refresh
-        self.frontier.batch.robots[site_id] = {
-            "id": site_id,
-            "fetched_at": datetime.fromtimestamp(copy.read_at, UTC),
-            "crawl_delay": copy.robots.delay,
-            "body": body[: SIZE_LIMIT + 1].hex(),
-        }
-        if self._sitemaps and self.frontier.in_scope(origin):
-            intake = self.frontier.intake
-            for url in filter(None, map(Base(f"{origin}/").resolve, copy.robots.sitemaps[:MOST_SITEMAPS])):
-                intake.offer(intake.target(url, ORPHAN_DEPTH, kind=Kind.SITEMAP), None)
+        if store := self._context.store:
+            read_at = datetime.fromtimestamp(copy.read_at, UTC)
+            store.save_robots(site_id, read_at, copy.robots.delay, body[: SIZE_LIMIT + 1])
+            if self._sitemaps and origin in self._context.scope:
+                for url in filter(None, map(Base(f"{origin}/").resolve, copy.robots.sitemaps[:MOST_SITEMAPS])):
+                    store.add_sitemap(url)
 
     async def _read(self, origin: str) -> bytes:
         """Return the file, which is empty if the site has none."""
-        url: str | None = f"{origin}/robots.txt"
-        for redirects in range(MOST_REDIRECTS + 1):
-            if url is None:
-                break
-            fetch = Fetch(size_limit=SIZE_LIMIT, truncate=True)
-            try:
-                await self.frontier.downloader.chore(url, fetch)
-            except (RefusedError, FetchError) as error:
-                if not redirects:
-                    raise
-                fetch.error = FetchError(str(error))
-            response = fetch.response
-            if fetch.error or response is None or response.status == 429 or response.status >= 500:
-                # What is wrong with another site says nothing lasting about this one.
-                raise FetchError(fetch.trouble, lasting=bool(fetch.error and fetch.error.lasting and not redirects))
-            if response.status not in REDIRECTS:
-                return response.body if 200 <= response.status < 300 else b""
-            url = redirect_target(url, by_name(response.headers))
-        return b""
+        response = await self._context.requests.get(
+            f"{origin}/robots.txt", redirects=MOST_REDIRECTS, size_limit=SIZE_LIMIT, truncate=True
+        )
+        if response.status == 429 or response.status >= 500:
+            raise FetchError(f"HTTP {response.status}")
+        return response.body if 200 <= response.status < 300 else b""

@@ -1,33 +1,28 @@
 """The interface of a rule. Rules are listed in SPIDER_MIDDLEWARES, and asked in that order."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Callable
+from typing import Any, Self
 
 from scrapy.crawler import Crawler
 
+from crawlproj.engine.rule_context import RuleContext
+from crawlproj.engine.run import run_of
 from crawlproj.items import Page, Skip, Target
 from crawlproj.parsing.html import Document
 
-if TYPE_CHECKING:
-    from crawlproj.frontier.frontier import Frontier
-
 
 class Rule:
-    """Override the hooks that the rule needs."""
+    """Override the hooks that the rule needs. It may have the methods of any spider middleware too."""
 
     reason = ""  # of the skips that it gives
     setup: Any = True  # JSON; if it differs from the last run's, the URLs skipped for `reason` are judged again
-    frontier: Frontier
 
     def __init__(self, crawler: Crawler) -> None:
-        """Read the settings."""
+        """Read the settings, and take what the rule needs from `rule_context(crawler)`."""
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
-
-    def open(self, frontier: Frontier) -> None:
-        self.frontier = frontier
 
     def judge(self, target: Target) -> Skip | None:
         """Refuse a URL by looking at it. Asked when the URL is found, and again before it is fetched."""
@@ -38,9 +33,12 @@ class Rule:
         return None
 
     def review(self, page: Page, document: Document | None, target: Target) -> None:
-        """See a page before the spider does. Set a link's `skip` to record it without following it."""
+        """See a page as soon as it is parsed. Set a link's `skip` to record it without following it."""
+
+    def hook(self, name: str) -> Callable[..., Any] | None:
+        """Return that hook if the rule overrides it. `judge` is asked of every new link, so empty ones are left out."""
+        return None if getattr(type(self), name) is getattr(Rule, name) else getattr(self, name)
 
 
-def hooks(rules: Iterable[Rule], name: str) -> list[Any]:
-    """Return that method of each rule that overrides it."""
-    return [getattr(rule, name) for rule in rules if getattr(type(rule), name) is not getattr(Rule, name)]
+def rule_context(crawler: Crawler) -> RuleContext:
+    return run_of(crawler).rule_context

@@ -1,23 +1,10 @@
-from typing import Any, Self
-
-from scrapy.crawler import Crawler
-
-from crawlproj.engine.scheduler import Scheduler
-from crawlproj.items import Page
+from crawlproj.engine.scheduler import scheduler_of
+from crawlproj.items import Download, Page
+from crawlproj.pipelines.base import PagePipeline
 
 
-class PostgresPipeline:
-    """Passes each page, as earlier pipelines left it, to the batch in which it commits with the URLs that it added."""
+class PostgresPipeline(PagePipeline):
+    """Puts each page, as earlier pipelines left it, into the batch in which it commits with its links and new URLs."""
 
-    def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
-
-    def process_item(self, item: Any) -> Any:
-        scheduler = self._crawler.engine.scheduler
-        if isinstance(item, Page) and isinstance(scheduler, Scheduler):
-            scheduler.visits.keep(item)
-        return item
+    def store(self, page: Page, download: Download) -> None:
+        scheduler_of(self.crawler).recorder.add_page(download.target, page, download.failed)

@@ -19,3 +19,7 @@ class RecentCache[K, V]:
         if len(self._new) >= self._size:
             self._old, self._new = self._new, {}
         self._new[key] = value
+
+    def pop(self, key: K) -> V | None:
+        old = self._old.pop(key, None)
+        return self._new.pop(key, old)

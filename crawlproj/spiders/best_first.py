@@ -18,7 +18,6 @@ from crawlproj.store.encoding import storable
 
 if TYPE_CHECKING:
     from crawlproj.focus.topic import Profile
-    from crawlproj.frontier.frontier import Frontier
 
 NO_TOPIC = 'A focused crawl needs a topic: add -a topic="a few words", -a examples=FOLDER, or both.'
 
@@ -56,11 +55,11 @@ class BestFirstSpider(FocusedSpider):
             spider._carry_on(database)
         return spider
 
-    async def prepare(self, frontier: Frontier) -> None:
+    async def prepare(self) -> None:
+        from crawlproj.engine.topic_examples import load_examples
         from crawlproj.focus.topic import Topic
-        from crawlproj.strategies.examples import settle_examples
 
-        self.topic = Topic(self.description, *await settle_examples(frontier, self._given))
+        self.topic = Topic(self.description, *await load_examples(self.crawl_run, self._given))
 
     def make_method(self, name: str) -> Method:
         return find_method(name)(self.topic)
@@ -83,7 +82,7 @@ class BestFirstSpider(FocusedSpider):
 
     def _carry_on(self, database: Database) -> None:
         """Take from the crawl's earlier runs whatever this one leaves out."""
-        crawl = find_crawl(database, self.crawl)
+        crawl = find_crawl(database, self.crawl) if self.crawl else None
         earlier = crawl.arguments if crawl else {}
         self.description = self.description or earlier.get("topic") or ""
         self.method = self.method or earlier.get("method") or "evidence"

@@ -1,17 +1,19 @@
 """The base of spiders that give each page a score, and learn which links lead to high ones."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from scrapy import signals
+from scrapy.crawler import Crawler
 
 from crawlproj.focus.clues import Sight, link_contexts, read_clues
-from crawlproj.frontier.strategy import Guide
+from crawlproj.frontier.strategy import Strategy, StrategyContext
 from crawlproj.items import Page
 from crawlproj.parsing.html import Document, Study
 from crawlproj.spiders.graph import GraphSpider
 
 if TYPE_CHECKING:
     from crawlproj.focus.method import Method
-    from crawlproj.frontier.frontier import Frontier
 
 
 class FocusedSpider(GraphSpider):
@@ -26,8 +28,14 @@ class FocusedSpider(GraphSpider):
         super().__init__(**arguments)
         self._sights: dict[str, Sight] = {}  # of pages on their way through the pipelines
 
-    async def prepare(self, frontier: Frontier) -> None:
-        """Get ready to score pages and make methods. It may fetch, and read the record."""
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        spider = super().from_crawler(crawler, *args, **kwargs)
+        crawler.signals.connect(spider._prepare_preview, signals.spider_opened)
+        return spider
+
+    async def prepare(self) -> None:
+        """Get ready to score pages and make methods. It may fetch, and read the database."""
 
     def make_method(self, name: str) -> Method:
         """Return a method that has learnt nothing yet, or raise UserError."""
@@ -63,7 +71,12 @@ class FocusedSpider(GraphSpider):
         sight.redirect = followed[0] if page.redirect and followed else None
         return sight
 
-    def ranking(self) -> Guide:
-        from crawlproj.strategies.best_first import Learner
+    def strategy(self, context: StrategyContext) -> Strategy:
+        from crawlproj.strategies.best_first import BestFirstStrategy  # numpy takes a moment to import
 
-        return Learner(self)
+        return BestFirstStrategy(self, context)
+
+    async def _prepare_preview(self) -> None:
+        """The commands that store nothing have no strategy, which would otherwise do this."""
+        if self.crawl_run.record is None:
+            await self.prepare()

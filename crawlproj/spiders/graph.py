@@ -1,7 +1,7 @@
 """The base of spiders that keep a link graph."""
 
 import inspect
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from difflib import get_close_matches
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -10,16 +10,18 @@ from scrapy import Request, Spider
 from scrapy.http import Response
 from twisted.python.failure import Failure
 
-from crawlproj.download.fetch import FetchError
-from crawlproj.engine.definition import Definition
+from crawlproj.download.attempt import ATTEMPT
+from crawlproj.download.meta import AS_SERVED, BODY_POLICY, BodyPolicy, Collector
 from crawlproj.errors import UserError
 from crawlproj.formats.seeds import read_domains, read_urls
+from crawlproj.frontier.definition import Definition
+from crawlproj.frontier.strategy import Strategy, StrategyContext
 from crawlproj.items import Link, Page, Target
 from crawlproj.parsing.html import Document, Study
 from crawlproj.parsing.maintext import main_text
 
 if TYPE_CHECKING:
-    from crawlproj.download.fetch import Collector
+    from crawlproj.engine.run import CrawlRun
 
 
 class GraphSpider(Spider):
@@ -32,18 +34,15 @@ class GraphSpider(Spider):
     reads_sitemaps: ClassVar[bool] = False
     embedded: ClassVar[bool] = False  # count images, sounds and videos as links
     wanted_extensions: ClassVar[frozenset[str]] = frozenset()  # in spite of BINARY_EXTENSIONS
-    read_page: Callable[[Request], Awaitable[tuple[Page, Document | None]]]  # supplied by the scheduler
 
     def __init__(
         self, seeds: str | None = None, domains: str | None = None, crawl: str | None = None, **unknown: Any
     ) -> None:
         self._refuse([name for name in unknown if not name.startswith("_")])  # scrapyd adds `_job`
         super().__init__(**unknown)
-        if seeds is None and crawl is None:
-            raise UserError("A crawl needs somewhere to start: add -a seeds=URL, or -a crawl=NAME to carry one on.")
         self.seeds = [] if seeds is None else read_urls(seeds)
         self.domains = None if domains is None else read_domains(domains)
-        self.crawl = f"{self.name}-{self.seeds[0].split('/')[2]}" if crawl is None else crawl
+        self.crawl = f"{self.name}-{self.seeds[0].split('/')[2]}" if crawl is None and self.seeds else crawl
 
     def priority(self, page: Page, link: Link) -> float:
         """Return how promising a link is. Highest goes first, and among equals the fewest clicks from a seed."""
@@ -64,22 +63,37 @@ class GraphSpider(Spider):
         """Return the arguments that a later run of the same crawl may not change."""
         return {}
 
+    def request_for(self, target: Target) -> Request:
+        """Return the request for a URL whose turn has come."""
+        conditions = {"If-None-Match": target.etag, "If-Modified-Since": target.last_modified}
+        headers = {name: value for name, value in conditions.items() if value} if target.revisit else None
+        meta = AS_SERVED | {BODY_POLICY: BodyPolicy(only_html=True, collect=self.collector(target))}
+        return Request(target.url, self.parse, headers=headers, meta=meta, errback=self.parse_failure)
+
     async def parse(self, response: Response) -> AsyncIterator[Page]:
-        assert response.request is not None
-        yield await self.page_of(response.request)
+        page, document = await self.crawl_run.parser.parse(response)
+        yield self.finish(page, document)
 
     async def parse_failure(self, failure: Failure) -> AsyncIterator[Page]:
-        if not isinstance(failure.value, FetchError):
+        """Yield a page with the `error` of a download that has failed for good."""
+        request: Request = failure.request  # type: ignore[attr-defined]
+        if ATTEMPT not in request.meta or request.meta[ATTEMPT].error is not failure.value:
             failure.raiseException()
-        yield await self.page_of(failure.request)  # type: ignore[attr-defined]
+        yield self.finish(*self.crawl_run.parser.parse_here(request, None))
 
-    async def page_of(self, request: Request) -> Page:
-        page, document = await self.read_page(request)
+    def finish(self, page: Page, document: Document | None) -> Page:
+        """Add to a page what the spider makes of it, once the rules have reviewed it."""
         if document:
             if self._keeps_text:
                 page.text = document.study(main_text)
             self.examine(page, document)
         return page
+
+    @cached_property
+    def crawl_run(self) -> CrawlRun:
+        from crawlproj.engine.run import run_of  # listing the spiders should not load the engine
+
+        return run_of(self.crawler)
 
     @cached_property
     def _keeps_text(self) -> bool:
@@ -90,11 +104,13 @@ class GraphSpider(Spider):
         return self.bound_to_seeds and self.domains is None
 
     def definition(self) -> Definition:
+        if self.crawl is None:
+            raise UserError("A crawl needs somewhere to start: add -a seeds=URL, or -a crawl=NAME to carry one on.")
         arguments = self.defining_arguments()
         return Definition(self.crawl, self.name, self.seeds, self.domains, self.bound_to_seeds, arguments=arguments)
 
-    def ranking(self) -> Callable[[Page, Link], float] | None:
-        return None if type(self).priority is GraphSpider.priority else self.priority
+    def strategy(self, context: StrategyContext) -> Strategy:
+        return Strategy(None if type(self).priority is GraphSpider.priority else self.priority)
 
     def _refuse(self, unknown: list[str]) -> None:
         if not unknown:

@@ -4,7 +4,6 @@ from functools import cached_property
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any, Self
 
-from scrapy import Request
 from scrapy.crawler import Crawler
 
 from crawlproj.errors import UserError
@@ -57,7 +56,7 @@ class KidsSpider(FocusedSpider):
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         spider = super().from_crawler(crawler, *args, **kwargs)
-        if not spider._grade_given:
+        if spider.crawl and not spider._grade_given:
             with Database(crawler.settings["DATABASE_URL"]) as database:
                 if earlier := find_crawl(database, spider.crawl):
                     spider.max_grade = earlier.arguments.get("max_grade", USUAL_GRADE)
@@ -69,8 +68,8 @@ class KidsSpider(FocusedSpider):
 
         return (ReadableLinks if _read_order(name) == "best_first" else BreadthFirst)(Topic(AUDIENCE))
 
-    async def page_of(self, request: Request) -> Page:
-        page = await super().page_of(request)
+    def finish(self, page: Page, document: Document | None) -> Page:
+        page = super().finish(page, document)
         if page.verdict is None and 200 <= (page.status or 0) < 300:
             page.verdict = Verdict.UNRATED.value  # such as a PDF, or a page that could not be parsed
         return page

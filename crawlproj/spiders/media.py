@@ -8,12 +8,12 @@ from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 
 from crawlproj.download.files import Draft, FileStore
+from crawlproj.engine.user_agent import robot_name_from
 from crawlproj.errors import UserError
 from crawlproj.items import Kind, Target
 from crawlproj.parsing.directives import read_directives
 from crawlproj.parsing.extensions import MEDIA
 from crawlproj.parsing.mime import MEDIA_TYPES
-from crawlproj.parsing.robots import robot_name
 from crawlproj.parsing.urls import path_of
 from crawlproj.services.home import default_home, make_home
 from crawlproj.spiders.domain import DomainSpider
@@ -54,7 +54,7 @@ class MediaSpider(DomainSpider):
         if mime is None or not mime.startswith(MEDIA_TYPES):
             return None
         tags = [value.decode("latin-1") for name, value in headers if name.lower() == b"x-robots-tag"]
-        directives = set(read_directives(tags, robot_name(self.settings["USER_AGENT"])))
+        directives = set(read_directives(tags, robot_name_from(self.settings)))
         no_images = target.kind <= Kind.NOT_AN_IMAGE or "noimageindex" in directives
         if directives & {"noindex", "noarchive"} or (no_images and mime.startswith("image/")):
             return None

@@ -1,11 +1,11 @@
-"""The frontier's connection to the record, on a thread of its own so that the event loop never waits for it."""
+"""A crawl's connection to the database, on a thread of its own so that the event loop never waits for it."""
 
 import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate
 
 import psycopg2
 
@@ -14,27 +14,27 @@ from crawlproj.store.crawls import Crawl, lock_crawl
 from crawlproj.store.database import Database, UnreachableError
 
 logger = logging.getLogger(__name__)
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
-class Ledger:
+class AsyncDatabase:
     def __init__(self, database: Database, crawl: Crawl, patience: float, shared: bool) -> None:
         self.database, self.crawl = database, crawl
         self.reconnections = 0
         self.patience, self._shared = patience, shared
         self._lost_at: float | None = None
-        self._thread = ThreadPoolExecutor(1, "ledger")
+        self._thread = ThreadPoolExecutor(1, "database")
 
-    def call(self, work: Callable[Concatenate[Database, int, P], T], *args: P.args, **kwargs: P.kwargs) -> Awaitable[T]:
+    def call[**P, T](
+        self, work: Callable[Concatenate[Database, int, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> Awaitable[T]:
         """Run `work(database, crawl_id, ...)`, again after a lost connection, and in the order of the calls."""
-        return asyncio.get_running_loop().run_in_executor(self._thread, self._persist, work, args, kwargs)
+        return asyncio.get_running_loop().run_in_executor(self._thread, self._call_with_retries, work, args, kwargs)
 
     def close(self) -> None:
         self._thread.shutdown()
         self.database.close()
 
-    def _persist(self, work: Callable[..., T], args: tuple[Any, ...], kwargs: dict[str, Any]) -> T:
+    def _call_with_retries[T](self, work: Callable[..., T], args: tuple[Any, ...], kwargs: dict[str, Any]) -> T:
         while True:
             try:
                 if self.database.connection.closed:

@@ -107,3 +107,7 @@ def delete_crawl(database: Database, crawl: Crawl) -> None:
             database.run(f"delete from {table.name} where crawl_id = %s", [crawl.id])
         database.run("delete from store.crawls where id = %s", [crawl.id])
     database.run("select pg_advisory_unlock(%s, %s)", [LOCK_SPACE, crawl.id])
+
+
+def rename_crawl(database: Database, crawl: Crawl, name: str) -> None:
+    database.run("update store.crawls set name = %s where id = %s", [name, crawl.id])

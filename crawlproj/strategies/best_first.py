@@ -1,28 +1,24 @@
-"""The guide of a focused crawl: it keeps a method's ranker and the record in step.
+"""The order of a focused crawl: it keeps a method's ranker in step with the database.
 
-What it learns goes into the record as clues and lessons. It reads back those that it lacks, so a restart, a URL that
+What it learns goes into the database as clues and lessons. It reads back those that it lacks, so a restart, a URL that
 had been dropped from memory, and the work of another worker are one case.
 """
 
 import secrets
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from crawlproj.focus.clues import Clue, Lead
 from crawlproj.focus.ranker import CAPACITY, Ranker, width
-from crawlproj.frontier.frontier import Frontier
-from crawlproj.frontier.limiter import Funnel
-from crawlproj.frontier.strategy import Guide
-from crawlproj.items import Link, Page, Target
-from crawlproj.store.crawling.learning import best_pending, lessons_after, news_of, next_in_turn
+from crawlproj.frontier.limiter import BestFirstLimiter
+from crawlproj.frontier.strategy import Strategy, StrategyContext
+from crawlproj.items import Page, Target
+from crawlproj.store.crawling.learning import best_pending, clued_urls_after, lessons_after, new_clues
 from crawlproj.store.encoding import row_id
-
-if TYPE_CHECKING:
-    from crawlproj.spiders.focused import FocusedSpider
+from crawlproj.strategies.scorer import Scorer
 
 REPLAYED = 10_000  # lessons, at the start of a run
 MOST_LESSONS = 100  # of other workers, at one time
-SWEEP_PAGES, SWEEP_URLS = 32, 256  # after so many pages, so many more of the record's URLs are looked at again
+SWEEP_PAGES, SWEEP_URLS = 32, 256  # after so many pages, so many more of the database's URLs are looked at again
 
 
 def priority_of(promise: float) -> float:
@@ -30,31 +26,29 @@ def priority_of(promise: float) -> float:
     return promise - 1
 
 
-class Learner(Guide):
-    funnel: Funnel
+class BestFirstStrategy(Strategy):
+    limiter: BestFirstLimiter
 
-    def __init__(self, spider: FocusedSpider) -> None:
-        self.funnel = Funnel()
+    def __init__(self, spider: Scorer, context: StrategyContext) -> None:
+        super().__init__(lambda _, link: priority_of(self._ranker.promise(link.target)))
+        self.limiter = BestFirstLimiter()
         self._spider, self._name = spider, secrets.randbits(63)
+        self._database, self._writer = context.database, context.writer
         self._ready = False
         self._moved: list[str] = []  # URLs whose priorities were in the last batch
         self._pages = self._last_lesson = self._sweep_at = self._words_at = 0
         self._swept_to = -(2**63)
 
-    def __call__(self, page: Page, link: Link) -> float:
-        return priority_of(self._ranker.promise(link.target))
-
-    async def open(self, frontier: Frontier) -> None:
-        self._frontier, self._ledger = frontier, frontier.ledger
-        await self._spider.prepare(frontier)
+    async def open(self) -> None:
+        await self._spider.prepare()
         self._ranker = Ranker(self._spider.make_method(self._spider.method))
         await self._take_lessons(REPLAYED)
-        await self._recall(await self._ledger.call(best_pending, CAPACITY // 4))
+        await self._recall(await self._database.call(best_pending, CAPACITY // 4))
         self._ready = True
         self.before_commit(last=False)
 
-    def see(self, target: Target, page: Page) -> None:
-        sight, batch = self._spider.sight_of(page), self._frontier.batch
+    def observe(self, target: Target, page: Page) -> None:
+        sight, batch = self._spider.sight_of(page), self._writer.batch
         if target.revisit:
             self._ranker.close(page.url)  # it has been a lesson already
         elif not sight.redirect:
@@ -62,13 +56,13 @@ class Learner(Guide):
             batch.lessons.append({"id": target.id, "learner": learner, "relevance": sight.relevance})
         for url, clues in self._ranker.see(sight).items():
             batch.clues += [{"id": self._id(url), "source": self._id(c.source), "clue": tuple(c)} for c in clues]
-        if self.funnel.full:
-            self._frontier.hurry()
+        if self.limiter.full:
+            self._writer.request_commit()
 
     def before_commit(self, last: bool) -> None:
         if not self._ready:
             return
-        batch, changes = self._frontier.batch, self._ranker.changes()
+        batch, changes = self._writer.batch, self._ranker.changes()
         batch.priorities.update((self._id(url), priority_of(promise)) for url, promise in changes.items())
         self._moved += changes
         if last or self._pages >= self._words_at:
@@ -80,27 +74,27 @@ class Learner(Guide):
         urls, self._moved = self._moved, []
         if self._pages >= self._sweep_at:
             self._sweep_at = self._pages + SWEEP_PAGES
-            rows = await self._ledger.call(next_in_turn, self._swept_to, SWEEP_URLS)
+            rows = await self._database.call(clued_urls_after, self._swept_to, SWEEP_URLS)
             self._swept_to = rows[-1].id if len(rows) == SWEEP_URLS else -(2**63)
             urls += [row.url for row in rows if row.pending]
         if urls:
             await self._recall(urls)
 
     async def _take_lessons(self, most: int) -> None:
-        for row in await self._ledger.call(lessons_after, self._last_lesson, most, self._name):
+        for row in await self._database.call(lessons_after, self._last_lesson, most, self._name):
             self._last_lesson, self._pages = row.number, self._pages + 1
             self._ranker.close(row.url)
             if row.clues:
                 self._ranker.learn(Lead(row.url, [Clue(*clue) for clue in row.clues]), row.relevance)
-        self.funnel.width = width(self._pages)
+        self.limiter.width = width(self._pages)
 
     async def _recall(self, urls: Iterable[str]) -> None:
-        """Take in the record's clues to these URLs, and let go of those that will not be fetched."""
-        rows = await self._ledger.call(news_of, {self._id(url): self._ranker.clues_held(url) for url in urls})
+        """Take in the database's clues to these URLs, and let go of those that will not be fetched."""
+        rows = await self._database.call(new_clues, {self._id(url): self._ranker.clues_held(url) for url in urls})
         for row in rows:
             if not row.clues:
                 self._ranker.close(row.url, for_good=row.done)
         self._ranker.add({row.url: [Clue(*clue) for clue in row.clues] for row in rows if row.clues})
 
     def _id(self, url: str) -> int:
-        return row_id(self._frontier.crawl.id, url)
+        return row_id(self._database.crawl.id, url)

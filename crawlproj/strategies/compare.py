@@ -1,4 +1,4 @@
-"""The guide of a comparison: the frontier follows no link by itself, and fetches each URL that is asked for, once."""
+"""The order of a comparison: the frontier follows no link by itself, and fetches each URL that is asked for, once."""
 
 import asyncio
 from collections.abc import Collection, Sequence
@@ -11,19 +11,25 @@ from scrapy.exceptions import DontCloseSpider
 from crawlproj.focus.clues import Sight
 from crawlproj.focus.comparison import Comparison
 from crawlproj.focus.method import Method
-from crawlproj.frontier.frontier import Frontier
-from crawlproj.frontier.strategy import Guide
+from crawlproj.frontier.strategy import Strategy, StrategyContext
 from crawlproj.items import Page, Skip, Target
-from crawlproj.spiders.focused import FocusedSpider
 from crawlproj.store.crawling.learning import given_up
+from crawlproj.strategies.scorer import Scorer
 
 NOT_CHOSEN = Skip("compare", "no method chose it")
 
 
-class Errands(Guide):
+class CompareStrategy(Strategy):
     def __init__(
-        self, spider: FocusedSpider, comparison: Comparison, methods: Sequence[str], left_out: Collection[str]
+        self,
+        spider: Scorer,
+        context: StrategyContext,
+        comparison: Comparison,
+        methods: Sequence[str],
+        left_out: Collection[str],
     ) -> None:
+        super().__init__()
+        self._context = context
         self.spider, self.comparison, self._methods, self._left_out = spider, comparison, methods, left_out
         self.pages: dict[str, Page] = {}
         self.finds: set[str] = set()  # by the spider's own judgement
@@ -32,15 +38,14 @@ class Errands(Guide):
         self._asked: dict[int, str] = {}  # and not yet answered
         self._found: dict[str, tuple[int, int]] = {}  # each URL's first parent, and the redirects that led to it
 
-    async def open(self, frontier: Frontier) -> None:
-        self._frontier = frontier
+    async def open(self) -> None:
         self.spider.crawler.signals.connect(self._hold_open, signals.spider_idle)
-        await self.spider.prepare(frontier)
+        await self.spider.prepare()
         make = self.spider.make_method
         methods = {name: make(name) for name in self._methods}
-        frontier.spawn(self._compare(make(self.spider.warm_up_method), methods))
+        self._context.tasks.spawn(self._compare(make(self.spider.warm_up_method), methods))
 
-    def see(self, target: Target, page: Page) -> None:
+    def observe(self, target: Target, page: Page) -> None:
         sight = self.spider.sight_of(page)
         self.pages[page.url] = replace(page, text=None, links=list(map(copy, page.links)))
         if self.spider.is_find(page, sight.relevance):
@@ -53,27 +58,27 @@ class Errands(Guide):
 
     async def after_commit(self) -> None:
         if self._asked:
-            for url_id in await self._frontier.ledger.call(given_up, list(self._asked), NOT_CHOSEN.reason):
+            for url_id in await self._context.database.call(given_up, list(self._asked), NOT_CHOSEN.reason):
                 if url := self._asked.pop(url_id, None):
                     self._answer(url, None)
 
     async def _compare(self, first: Method, methods: dict[str, Method]) -> None:
         try:
-            await self.comparison.run(self.spider.seeds, first, methods, self._look)
+            await self.comparison.run(self.spider.seeds, first, methods, self._fetch)
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
         self.finished = True
-        self._frontier.hurry()
+        self._context.writer.request_commit()
 
-    async def _look(self, url: str, depth: int) -> Sight | None:
-        intake, (parent, hops) = self._frontier.intake, self._found.get(url, (None, 0))
-        target = intake.target(url, depth, hops=hops)
-        if url in self._left_out or intake.judge(target):
+    async def _fetch(self, url: str, depth: int) -> Sight | None:
+        enqueuer, (parent, hops) = self._context.enqueuer, self._found.get(url, (None, 0))
+        target = enqueuer.target(url, depth, hops=hops)
+        if url in self._left_out or enqueuer.judge(target):
             return None
         if url not in self._answers:
             self._answers[url], self._asked[target.id] = asyncio.get_running_loop().create_future(), url
-            intake.offer(target, parent)
-            self._frontier.hurry()
+            enqueuer.offer(target, parent)
+            self._context.writer.request_commit()
         return await self._answers[url]
 
     def _answer(self, url: str, sight: Sight | None) -> None:

@@ -8,7 +8,7 @@ import pytest
 from scrapy.http import Headers
 
 from crawlproj.download.gate import Pace
-from crawlproj.engine.downloader import retry_after
+from crawlproj.download.retry_after import retry_after
 from tests.support.product import wait_until
 from tests.support.web import Answer, html, moved, plain
 

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from crawlproj.frontier.frontier import MOST_OFFERS
+from crawlproj.frontier.writer import MOST_OFFERS
 from crawlproj.services.postgres import Cluster
 from crawlproj.store.crawls import ensure_crawl
 from tests.frontier.test_graph import RandomWeb

@@ -10,7 +10,7 @@ from crawlproj.errors import UserError
 from crawlproj.formats.examples import read_examples
 from crawlproj.formats.labels import read_labels
 from crawlproj.store.crawling.batch import Batch, commit
-from crawlproj.store.crawling.learning import lessons_after, news_of
+from crawlproj.store.crawling.learning import lessons_after, new_clues
 from crawlproj.store.crawling.pending import pending_targets
 from crawlproj.store.crawls import get_crawl
 from crawlproj.store.queries.harvest import best_pages, harvest_curve, learnt_words
@@ -95,7 +95,7 @@ def test_another_worker_can_read_the_lessons_and_move_a_priority(product, web, d
 
     site_id = database.value("select id from store.sites")
     best, *_, worst = pending_targets(database, crawl.id, {site_id: 1000})[site_id]
-    assert [row.url for row in news_of(database, crawl.id, {best.id: 0, worst.id: 99})] == [best.url]
+    assert [row.url for row in new_clues(database, crawl.id, {best.id: 0, worst.id: 99})] == [best.url]
     assert site_id in commit(database, crawl.id, Batch(priorities={best.id: -1.0, worst.id: 0.0}))
     first, *_, last = pending_targets(database, crawl.id, {site_id: 1000})[site_id]
     assert (first.id, last.id) == (worst.id, best.id)

@@ -4,17 +4,17 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from scrapy.settings import BaseSettings
 
-from crawlproj.engine.addon import check_settings
 from crawlproj.errors import UserError
-from crawlproj.formats.archives.loading import Stage
-from crawlproj.formats.archives.stream import Damage
-from crawlproj.parsing.pages import PageReader
-from crawlproj.parsing.robots import robot_name
-from crawlproj.runtime.stages import shown_stages
 from crawlproj.runtime.terminal import count, printable
+
+if TYPE_CHECKING:  # Scrapy imports this module at the start of every command
+    from crawlproj.formats.archives.loading import Stage
+    from crawlproj.formats.archives.stream import Damage
+    from crawlproj.parsing.pages import PageReader
 
 LARGEST_PAGE = 2**28  # bytes, where DOWNLOAD_MAXSIZE sets no limit
 
@@ -37,12 +37,18 @@ class Damages:
 
 @contextmanager
 def reporting() -> Iterator[tuple[Stage, Damages]]:
+    from crawlproj.runtime.stages import shown_stages
+
     with shown_stages() as stage:
         yield lambda name: stage(printable(name.encode(errors="replace").decode())), Damages()
 
 
 def limits(settings: BaseSettings) -> tuple[PageReader, int]:
     """Return the parser that a crawl would use, and the most bytes that a page may have."""
+    from crawlproj.engine.settings_check import check_settings
+    from crawlproj.engine.user_agent import robot_name_from
+    from crawlproj.parsing.pages import PageReader
+
     check_settings(settings)
-    reader = PageReader(robot_name(settings["USER_AGENT"]), settings.getint("LINK_LIMIT"))
+    reader = PageReader(robot_name_from(settings), settings.getint("LINK_LIMIT"))
     return reader, settings.getint("DOWNLOAD_MAXSIZE") or LARGEST_PAGE

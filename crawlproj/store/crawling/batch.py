@@ -156,10 +156,10 @@ _TRAFFIC = """
 _RETIRE = """
     update store.sites s set failures = n.failures, set_aside = n.set_aside,
         resume_at = now() + n.rest * interval '1 s', waiting = best.depth is not null,
-        worker = case when best.depth is not null then n.heir end,
+        worker = case when best.depth is not null then n.successor end,
         priority = coalesce(best.priority, 0), depth = coalesce(best.depth, 0)
     from json_to_recordset(%(rows)s) n (id bigint, failures integer, set_aside text, rest float, worker bigint,
-        heir bigint)
+        successor bigint)
     left join lateral (
         select priority, depth from store.urls where site_id = n.id and outcome = 'pending'
         order by priority desc, depth limit 1
@@ -197,11 +197,11 @@ def commit(database: Database, crawl_id: int, batch: Batch) -> dict[int, Rank]:
             changes.run(_NOW_IN_SCOPE, given(domains=batch.adopted))
         if batch.seeds:
             database.run(_SEEDS, given(seeds=batch.seeds))
-        stirred = changes.finish()
+        gained = changes.finish()
         if batch.priorities:
             moves = Changes(database)
             moves.run(_PRIORITIES, given(ids=list(batch.priorities), priorities=list(batch.priorities.values())))
-            stirred |= dict.fromkeys(moves.finish(), REORDERED)
+            gained |= dict.fromkeys(moves.finish(), REORDERED)
         if batch.clues or batch.lessons or batch.words:
             record_learning(database, crawl_id, batch.clues, batch.lessons, batch.words)
         for statement, rows in ((_SITEMAPS, batch.sitemaps), (_TRAFFIC, batch.traffic), (_RETIRE, batch.retired)):
@@ -212,4 +212,4 @@ def commit(database: Database, crawl_id: int, batch: Batch) -> dict[int, Rank]:
         if fetched := len(batch.pages) + len(batch.revisits):
             database.run(_PACE, given(pages=fetched))
         database.run(_ALIVE, given())
-    return stirred
+    return gained

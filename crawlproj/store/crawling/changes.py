@@ -56,7 +56,7 @@ class Changes:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._lowered: set[int] = set()
-        self._stirred: dict[int, Rank] = {}
+        self._gained: dict[int, Rank] = {}
 
     def run(self, statement: str, parameters: dict[str, Any], lowered: str = "false") -> None:
         """Run an insert or update on `store.urls u`. `lowered` is SQL: whether the row's links may lag its depth."""
@@ -65,11 +65,11 @@ class Changes:
                 self._lowered.add(row.id)
             else:
                 rank = -row.priority, row.depth
-                self._stirred[row.id] = min(rank, self._stirred.get(row.id, rank))
+                self._gained[row.id] = min(rank, self._gained.get(row.id, rank))
 
     def finish(self) -> dict[int, Rank]:
         """Lower the descendants of every lowered page, and return the best new rank of each site that gained work."""
         while self._lowered:
             sources, self._lowered = list(self._lowered), set()
             self.run(_PASS_DEPTH_ON, {"sources": sources}, lowered="true")
-        return self._stirred
+        return self._gained

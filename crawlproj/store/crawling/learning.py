@@ -1,6 +1,6 @@
 """The record of what a focused crawl learns: its examples, the clues to each URL, and how URLs turned out."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from crawlproj.store.crawling.changes import as_json
 from crawlproj.store.database import Database
@@ -32,15 +32,42 @@ _NEW_LESSONS = f"""
     ) l join store.urls u on u.id = l.id
     left join lateral (select * from {_ITS_CLUES} where l.learner is distinct from %(learner)s) c on true
     order by l.number"""
-_NEWS_OF = f"""
+_NEW_CLUES = f"""
     select u.url, case when u.outcome = 'pending' then c.clues end as clues, not {_MAY_BE_FETCHED} as done
     from unnest(%(ids)s::bigint[], %(held)s::integer[]) n (id, held)
     join store.urls u on u.id = n.id, lateral {_ITS_CLUES}
     where c.count > n.held or u.outcome <> 'pending'"""
-_NEXT_IN_TURN = """
+_CLUED_AFTER = """
     select c.id, u.url, u.outcome = 'pending' as pending from (
         select distinct id from store.clues where crawl_id = %s and id > %s order by id limit %s
     ) c join store.urls u on u.id = c.id order by c.id"""
+
+
+class Lesson(NamedTuple):
+    """How a URL turned out."""
+
+    number: int
+    url: str
+    relevance: float
+    clues: list[list[Any]] | None
+
+
+class UrlClues(NamedTuple):
+    url: str
+    clues: list[list[Any]] | None  # None if the URL is not pending
+    done: bool  # it will never be fetched
+
+
+class CluedUrl(NamedTuple):
+    id: int
+    url: str
+    pending: bool
+
+
+class StoredTopic(NamedTuple):
+    sources: dict[str, str | None]
+    examples: list[list[str]]
+    negatives: list[list[str]]
 
 
 def record_learning(database: Database, crawl_id: int, clues: list[Row], lessons: list[Row], words: list[Any]) -> None:
@@ -50,19 +77,19 @@ def record_learning(database: Database, crawl_id: int, clues: list[Row], lessons
         database.run(_WORDS, [crawl_id, as_json(words)])
 
 
-def lessons_after(database: Database, crawl_id: int, after: int, most: int, learner: int) -> list[Any]:
+def lessons_after(database: Database, crawl_id: int, after: int, most: int, learner: int) -> list[Lesson]:
     """Return the latest lessons, oldest first. One that this learner has had, or that had no clue, has no `clues`."""
-    return database.rows(_NEW_LESSONS, {"crawl": crawl_id, "after": after, "most": most, "learner": learner})
+    return database.fetch(Lesson, _NEW_LESSONS, {"crawl": crawl_id, "after": after, "most": most, "learner": learner})
 
 
-def news_of(database: Database, crawl_id: int, held: dict[int, int]) -> list[Any]:
+def new_clues(database: Database, crawl_id: int, held: dict[int, int]) -> list[UrlClues]:
     """Given how many clues to each URL are held, return the URLs with more, and with no `clues` those not pending."""
-    return database.rows(_NEWS_OF, {"crawl": crawl_id, "ids": list(held), "held": list(held.values())})
+    return database.fetch(UrlClues, _NEW_CLUES, {"crawl": crawl_id, "ids": list(held), "held": list(held.values())})
 
 
-def next_in_turn(database: Database, crawl_id: int, after: int, most: int) -> list[Any]:
+def clued_urls_after(database: Database, crawl_id: int, after: int, most: int) -> list[CluedUrl]:
     """Return the URLs with clues whose ids come next, pending or not."""
-    return database.rows(_NEXT_IN_TURN, [crawl_id, after, most])
+    return database.fetch(CluedUrl, _CLUED_AFTER, [crawl_id, after, most])
 
 
 def best_pending(database: Database, crawl_id: int, most: int) -> list[str]:
@@ -70,17 +97,17 @@ def best_pending(database: Database, crawl_id: int, most: int) -> list[str]:
     return [row.url for row in database.rows(query, [crawl_id, most])]
 
 
-def stored_topic(database: Database, crawl_id: int) -> Any:
-    """Return the `sources`, `examples` and `negatives` of the crawl, or None."""
-    rows = database.rows("select sources, examples, negatives from store.topics where crawl_id = %s", [crawl_id])
-    return rows[0] if rows else None
+def stored_topic(database: Database, crawl_id: int) -> StoredTopic | None:
+    query = "select sources, examples, negatives from store.topics where crawl_id = %s"
+    return next(iter(database.fetch(StoredTopic, query, [crawl_id])), None)
 
 
-def store_topic(database: Database, crawl_id: int, sources: Any, examples: Any, negatives: Any) -> Any:
-    """Store them unless another worker was first, and return what is stored."""
-    values = [crawl_id, *map(as_json, (sources, examples, negatives))]
-    database.run("insert into store.topics values (%s, %s, %s, %s) on conflict do nothing", values)
-    return stored_topic(database, crawl_id)
+def store_topic(database: Database, crawl_id: int, topic: StoredTopic) -> StoredTopic:
+    """Store the topic unless another worker was first, and return what is stored."""
+    database.run(
+        "insert into store.topics values (%s, %s, %s, %s) on conflict do nothing", [crawl_id, *map(as_json, topic)]
+    )
+    return stored_topic(database, crawl_id) or topic
 
 
 def given_up(database: Database, _: int, ids: list[int], but_for: str) -> list[int]:

@@ -1,9 +1,10 @@
 """What the frontier reads: sites that have work, and the best pending URLs of each."""
 
 from collections.abc import Collection
-from typing import Any
+from datetime import datetime
+from typing import NamedTuple
 
-from crawlproj.items import Target
+from crawlproj.items import Site, Target
 from crawlproj.parsing.urls import host_of
 from crawlproj.store.database import Database
 
@@ -26,11 +27,11 @@ _TARGETS = """
 
 def waiting_sites(
     database: Database, crawl_id: int, active: Collection[int], room: int, probe: bool
-) -> tuple[list[Any], bool]:
+) -> tuple[list[Site], bool]:
     """Return the best sites that are ready to be taken up, and whether any site at all waits that is not set aside."""
     parameters = {"crawl": crawl_id, "active": as_array(active), "room": room, "probe": probe}
     more = database.run(f"select from store.sites where {_WAITING} and set_aside is null limit 1", parameters)
-    return database.rows(_SITES, parameters) if room > 0 else [], bool(more)
+    return database.fetch(Site, _SITES, parameters) if room > 0 else [], bool(more)
 
 
 def pending_targets(database: Database, _: int, sizes: dict[int, int]) -> dict[int, list[Target]]:
@@ -45,10 +46,16 @@ def pending_targets(database: Database, _: int, sizes: dict[int, int]) -> dict[i
     return windows
 
 
-def stored_robots(database: Database, _: int, site_id: int) -> Any:
-    """Return the last copy of a site's robots.txt, or None."""
-    rows = database.rows("select fetched_at, crawl_delay, body from store.robots where id = %s", [site_id])
-    return rows[0] if rows else None
+class StoredRobots(NamedTuple):
+    fetched_at: datetime
+    crawl_delay: float
+    body: memoryview
+
+
+def stored_robots(database: Database, _: int, site_id: int) -> StoredRobots | None:
+    """Return the last copy of a site's robots.txt."""
+    query = "select fetched_at, crawl_delay, body from store.robots where id = %s"
+    return next(iter(database.fetch(StoredRobots, query, [site_id])), None)
 
 
 def pages_of_host(database: Database, crawl_id: int, origin: str) -> int:

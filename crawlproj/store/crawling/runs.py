@@ -33,7 +33,7 @@ _JUDGE_AGAIN = """
 _SKIPPED_SEEDS = """
     update store.urls u set outcome = 'pending', detail = null, depth = 0, hops = 0, parent = null
     where u.id = any(%(ids)s::bigint[]) and u.outcome not in ('pending', 'fetched')"""
-_FRUITLESS_SEEDS = """
+_FAILED_SEEDS = """
     update store.urls u set outcome = 'pending'
     where u.crawl_id = %(crawl)s and u.outcome = 'fetched' and u.depth = 0
         and u.id in (select id from store.pages where crawl_id = %(crawl)s and (status >= 400 or error is not null))"""
@@ -55,11 +55,17 @@ def begin_run(database: Database, crawl: Crawl, rules: dict[str, Any], settings:
         changes.run(_JUDGE_AGAIN, {"crawl": crawl.id, "reasons": [*altered, "middleware"]})
         changes.run(_SKIPPED_SEEDS, {"ids": [row_id(crawl.id, seed) for seed in crawl.seeds]}, lowered="true")
         if not crawl.running and not has_succeeded(database, crawl.id):
-            changes.run(_FRUITLESS_SEEDS, {"crawl": crawl.id})
+            changes.run(_FAILED_SEEDS, {"crawl": crawl.id})
         changes.finish()
 
 
-def end_run(database: Database, crawl_id: int, ending: str) -> None:
+def discard_if_never_run(database: Database, crawl_id: int) -> None:
+    """Remove a crawl that was made for a run which failed to start."""
+    query = "delete from store.crawls where id = %s and revision = 0 and rules = '{}' and seeds = '{}'"
+    database.run(query, [crawl_id])
+
+
+def store_ending(database: Database, crawl_id: int, ending: str) -> None:
     database.run("update store.crawls set ending = %s, updated_at = now() where id = %s", [ending, crawl_id])
 
 
@@ -70,6 +76,6 @@ def has_succeeded(database: Database, crawl_id: int) -> bool:
     return bool(database.run(query, {"crawl": crawl_id}))
 
 
-def owed_pauses(database: Database, _: int) -> dict[str, float]:
+def stored_pauses(database: Database, _: int) -> dict[str, float]:
     """Return the seconds for which each server and host is still to be left alone."""
     return dict(database.rows("select name, extract(epoch from until - now())::float from store.pauses"))

@@ -2,8 +2,10 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
+from datetime import datetime
+from typing import NamedTuple
 
+from crawlproj.items import Site
 from crawlproj.store.crawling.changes import lock_writes
 from crawlproj.store.crawling.pending import SITE_COLUMNS, as_array
 from crawlproj.store.database import Database
@@ -12,10 +14,10 @@ SILENCE_SECONDS = 7.0  # after which a worker is taken for dead
 
 _SILENT = f"crawl_id = %(crawl)s and seen_at < now() - interval '{SILENCE_SECONDS} s'"
 _ABANDONED = "crawl_id = %(crawl)s and worker is not null and worker not in (select id from store.workers)"
-_PULSE = """
+_HEARTBEAT = """
     update store.workers set seen_at = now(), servers = %(servers)s, pages = %(pages)s where id = %(worker)s
     returning (select revision from store.crawls where id = %(crawl)s)"""
-_OTHERS = "select id, servers, pages from store.workers where crawl_id = %(crawl)s and id <> %(worker)s"
+_WORKERS = "select id, name, started_at, servers, pages from store.workers where crawl_id = %(crawl)s"
 _NOT_ACTIVE = "id not in (select unnest(%(active)s::bigint[]))"
 _CLAIM = f"""
     with free as (
@@ -52,6 +54,33 @@ class Load:
     workers: int
 
 
+class WorkerRow(NamedTuple):
+    id: int
+    name: str  # its machine and process
+    started_at: datetime
+    servers: int
+    pages: int
+
+
+class WorkElsewhere(NamedTuple):
+    """Whether any site, beyond a worker's active ones, is in each state."""
+
+    held: bool  # by a worker
+    waiting: bool  # it has pending URLs, and is not set aside
+    free: bool  # it could be claimed now
+
+
+class HeldSite(NamedTuple):
+    id: int
+    origin: str
+    worker: int
+
+
+class SeedsAndScope(NamedTuple):
+    seeds: list[str]
+    domains: list[str]
+
+
 def join(database: Database, crawl_id: int, worker: int, name: str) -> None:
     query = "insert into store.workers (id, crawl_id, name) values (%s, %s, %s) on conflict do nothing"
     database.run(query, [worker, crawl_id, name])
@@ -64,13 +93,17 @@ def leave(database: Database, crawl_id: int, worker: int) -> None:
         database.run(f"update store.sites set worker = null where {_ABANDONED}", {"crawl": crawl_id})
 
 
-def pulse(database: Database, crawl_id: int, worker: int, servers: int, pages: int) -> tuple[int | None, list[Any]]:
+def heartbeat(
+    database: Database, crawl_id: int, worker: int, servers: int, pages: int
+) -> tuple[int | None, list[WorkerRow]]:
     """Show that the worker lives. Return the crawl's revision, or None if it was taken for dead, and the others."""
     parameters = {"crawl": crawl_id, "worker": worker, "servers": servers, "pages": pages}
-    return database.value(_PULSE, parameters), database.rows(_OTHERS, parameters)
+    return database.value(_HEARTBEAT, parameters), database.fetch(
+        WorkerRow, f"{_WORKERS} and id <> %(worker)s", parameters
+    )
 
 
-def bury_the_silent(database: Database, crawl_id: int) -> None:
+def evict_silent_workers(database: Database, crawl_id: int) -> None:
     """Remove workers that have gone quiet, and free their sites. Rows that a commit holds are left for next time."""
     database.run(
         f"""delete from store.workers where id in (select id from store.workers where {_SILENT} for update skip locked);
@@ -82,19 +115,16 @@ def bury_the_silent(database: Database, crawl_id: int) -> None:
 
 def claim_sites(
     database: Database, crawl_id: int, worker: int, load: Load, active: Collection[int], room: int, probe: bool
-) -> tuple[list[Any], Any]:
-    """Take the sites handed to this worker and its share of the free ones.
-
-    Also return whether any site beyond the active ones is `held` by a worker, is `waiting` with work, and is `free`.
-    """
+) -> tuple[list[Site], WorkElsewhere]:
+    """Take the sites handed to this worker and its share of the free ones."""
     parameters = {"crawl": crawl_id, "worker": worker, "active": as_array(active), "room": max(room, 0), "probe": probe}
-    rows = database.rows(_CLAIM, parameters | vars(load))
-    return rows, database.rows(_WORK_ELSEWHERE, parameters)[0]
+    rows = database.fetch(Site, _CLAIM, parameters | vars(load))
+    return rows, database.fetch(WorkElsewhere, _WORK_ELSEWHERE, parameters)[0]
 
 
-def holders(database: Database, _: int, site_ids: Collection[int]) -> list[Any]:
+def holders(database: Database, _: int, site_ids: Collection[int]) -> list[HeldSite]:
     query = "select id, origin, worker from store.sites where id = any(%s::bigint[]) and worker is not null"
-    return database.rows(query, [as_array(site_ids)])
+    return database.fetch(HeldSite, query, [as_array(site_ids)])
 
 
 def spend(database: Database, crawl_id: int, budget: int) -> bool:
@@ -103,12 +133,10 @@ def spend(database: Database, crawl_id: int, budget: int) -> bool:
     return bool(database.run(f"{query} where b.spent < %s", [crawl_id, budget]))
 
 
-def seeds_and_scope(database: Database, crawl_id: int) -> Any:
-    query = "select seeds, domains is null as open, domains || adopted as domains from store.crawls where id = %s"
-    return database.rows(query, [crawl_id])[0]
+def seeds_and_scope(database: Database, crawl_id: int) -> SeedsAndScope:
+    query = "select seeds, domains || adopted from store.crawls where id = %s"
+    return database.fetch(SeedsAndScope, query, [crawl_id])[0]
 
 
-def live_workers(database: Database, crawl_id: int) -> list[Any]:
-    """Return each worker's `name`, `started_at`, and how many `servers` it holds and `pages` it has fetched."""
-    query = f"select name, started_at, servers, pages from store.workers where crawl_id = %(crawl)s and not ({_SILENT})"
-    return database.rows(f"{query} order by started_at", {"crawl": crawl_id})
+def live_workers(database: Database, crawl_id: int) -> list[WorkerRow]:
+    return database.fetch(WorkerRow, f"{_WORKERS} and not ({_SILENT}) order by started_at", {"crawl": crawl_id})

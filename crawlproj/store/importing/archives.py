@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from psycopg2.extras import Json
 
 from crawlproj.store.crawling.depths import measure_from
-from crawlproj.store.crawling.runs import end_run
+from crawlproj.store.crawling.runs import store_ending
 from crawlproj.store.crawls import Crawl, ensure_crawl, lock_crawl
 from crawlproj.store.database import Database
 from crawlproj.store.encoding import ARCHIVES, row_id
@@ -121,7 +121,7 @@ def end_ingest(database: Database, crawl_id: int) -> None:
         )
         ids = [row_id(crawl_id, seed) for seed in seeds] or database.column(_FIRST_PAGE, [crawl_id])
         measure_from(database, crawl_id, ids)
-        end_run(database, crawl_id, INGESTED)
+        store_ending(database, crawl_id, INGESTED)
 
 
 def _path(stored: memoryview) -> Path:

@@ -1,0 +1,120 @@
+"""From a response, or a failed download, to a page that the rules have reviewed."""
+
+import asyncio
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from crawlproj.download.attempt import ATTEMPT, Attempt
+from crawlproj.download.meta import PREFIX
+from crawlproj.engine.interfaces import YieldsPages
+from crawlproj.engine.user_agent import robot_name_from
+from crawlproj.frontier.enqueuer import new_target
+from crawlproj.frontier.rules import Rules
+from crawlproj.frontier.writer import BatchWriter
+from crawlproj.items import ORPHAN_DEPTH, Download, Page, Target
+from crawlproj.parsing.html import Document
+from crawlproj.parsing.pages import PageReader, by_name
+from crawlproj.parsing.pool import ParserPool
+from crawlproj.parsing.urls import normalise
+
+TARGET, PARSED = f"{PREFIX}target", f"{PREFIX}parsed"  # keys in `Request.meta`
+PARSED_AT_ONCE = 32
+SITE_SHARE = 64_000  # bytes that one site may have waiting for the parser
+
+type Parsed = tuple[Page, Document | None]
+
+
+class ResponseParser:
+    def __init__(self, crawler: Crawler, rules: Rules, writer: BatchWriter | None) -> None:
+        settings, spider = crawler.settings, crawler.spider if isinstance(crawler.spider, YieldsPages) else None
+        self._reader = PageReader(
+            robot_name_from(settings), settings.getint("LINK_LIMIT"), bool(spider and spider.embedded)
+        )
+        self._pool = ParserPool(self._reader, spider.studies() if spider else ())
+        self._rules, self._writer = rules, writer
+        self._at_once = asyncio.Semaphore(PARSED_AT_ONCE)
+        self._waiting = 0
+        self._backlogs: dict[int, dict[asyncio.Event, int]] = {}  # by site, the size of each body that waits
+
+    @property
+    def overloaded(self) -> bool:
+        return self._waiting > 2 * PARSED_AT_ONCE
+
+    def start(self) -> None:
+        """Start a parser process now, so that it is ready for the first page."""
+        self._pool.start()
+
+    async def close(self) -> None:
+        await self._pool.close()
+
+    async def parse(self, response: Response) -> Parsed:
+        """Return the page, and its document if it is HTML. Bodies are parsed in other processes, within limits."""
+        request = response.request or Request(response.url)
+        request.meta[PARSED] = True
+        if not response.body or response.status >= 300:
+            return self.parse_here(request, response)
+        target = _target(request)
+        backlog = self._backlogs.setdefault(target.site_id, {})
+        backlog[done := asyncio.Event()] = len(response.body)
+        self._waiting += 1
+        try:
+            async with self._at_once:
+                if self._writer:  # a body is far smaller than the offers that it gives rise to, so it is what waits
+                    await self._writer.wait_for_room()
+                parsed = await self._pool.read(target.url, response.status, by_name(response.headers), response.body)
+        finally:
+            self._waiting -= 1
+            done.set()
+            del backlog[done]
+            if not backlog:
+                del self._backlogs[target.site_id]
+        return self._reviewed(request, response, *parsed)
+
+    def parse_here(self, request: Request, response: Response | None) -> Parsed:
+        """As `parse`, in this process. Without a response, return the page that says why the download failed."""
+        request.meta[PARSED] = True
+        if response is None:
+            return self._reviewed(request, None, bare_page(request), None)
+        page, document = self._reader.read(
+            _target(request).url, response.status, by_name(response.headers), response.body
+        )
+        if not response.body and (transfer := _attempt(request).transfer):
+            page.mime, page.size, page.file = transfer.mime, transfer.size, transfer.file
+        return self._reviewed(request, response, page, document)
+
+    async def wait_for_share(self, site_id: int) -> None:
+        """Wait while the site has more than its share waiting for the parser, so that large pages hold up no others."""
+        while len(backlog := self._backlogs.get(site_id, {})) > 1 and sum(backlog.values()) > SITE_SHARE:
+            await next(iter(backlog)).wait()
+
+    def _reviewed(self, request: Request, response: Response | None, page: Page, document: Document | None) -> Parsed:
+        target = _target(request)
+        page.depth = target.depth if target.depth < ORPHAN_DEPTH else None
+        page.attach(Download(target, response, _attempt(request).failed))
+        self._rules.review(page, document, target)
+        return page, document
+
+
+def bare_page(request: Request) -> Page:
+    """Return what the download alone tells of a page: its status, type and size, or its error."""
+    attempt, page = _attempt(request), Page(_target(request).url)
+    if transfer := attempt.transfer:
+        page.status, page.mime, page.size = transfer.status, transfer.mime, transfer.size
+    if attempt.response:
+        page.status = attempt.response.status
+    else:
+        page.error = attempt.problem
+    return page
+
+
+def _target(request: Request) -> Target:
+    """A request that did not come from the frontier, as under the command `parse`, stands for a seed."""
+    target: Target | None = request.meta.get(TARGET)
+    return target or new_target(0, normalise(request.url) or request.url, 0)
+
+
+def _attempt(request: Request) -> Attempt:
+    attempt: Attempt | None = request.meta.get(ATTEMPT)
+    return attempt or Attempt()

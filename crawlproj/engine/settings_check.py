@@ -1,0 +1,76 @@
+"""Refuses settings that cannot be used, which would otherwise leave a default silently in force."""
+
+import math
+import os
+from dataclasses import replace
+from difflib import get_close_matches
+from ipaddress import ip_address
+from typing import Any
+
+from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, default_settings
+
+from crawlproj import settings as ours
+from crawlproj.download.gate import Pace
+from crawlproj.errors import UserError
+
+FRACTIONAL = ("DELAY", "JITTER", "FACTOR", "REFRESH", "DAYS", "TIMEOUT", "PATIENCE", "INTERVAL")
+POSITIVE = ("FRONTIER_SITES", "LINK_LIMIT", "WORKERS")
+DEFAULTS = {name: value for name, value in vars(ours).items() if name.isupper()}
+DEFAULTS |= {name: value for name, value in vars(default_settings).items() if name.startswith("CLOSESPIDER_")}
+
+
+def check_settings(settings: BaseSettings) -> None:
+    """Refuse a misspelt name or an impossible value."""
+    known = [*DEFAULTS, "CONCURRENT_REQUESTS_PER_IP", *(name for name in vars(default_settings) if name.isupper())]
+    for name in settings:
+        if isinstance(name, str) and name not in known and settings.getpriority(name) == SETTINGS_PRIORITIES["cmdline"]:
+            close = get_close_matches(name.upper(), known, 1, 0.85)
+            if close:
+                raise UserError(f"There is no setting {name}: the nearest is {close[0]}.")
+    for name, default in DEFAULTS.items():
+        if isinstance(default, bool):
+            _check(settings.getbool, name, "True or False")
+        elif isinstance(default, int | float):
+            read = settings.getfloat if name.endswith(FRACTIONAL) else settings.getint
+            least, kind = int(name in POSITIVE), "number" if name.endswith(FRACTIONAL) else "whole number"
+            if not least <= _check(read, name, f"a {kind}") < math.inf:
+                raise UserError(f"{name} is {settings[name]}: make it {least} or more.")
+        elif isinstance(default, dict):
+            _check(settings.getdict, name, "a JSON object")
+    for name in ("USER_AGENT", "CONTACT"):
+        value = str(settings[name] or "")
+        if not (value.isascii() and value.isprintable()) or (name == "USER_AGENT" and not value.strip()):
+            raise UserError(f"{name} goes in a header: write it as one line of ASCII text.")
+    overrides = settings.getdict("DNS_OVERRIDES").values()
+    addresses = [address for value in overrides for address in ([value] if isinstance(value, str) else value or ())]
+    _check(lambda _: [ip_address(address) for address in addresses], "DNS_OVERRIDES", "a map of hosts to addresses")
+    slot_paces(settings, Pace(0, 0, 0))
+    if settings.getbool("CONTINUOUS") and not settings.getfloat("REVISIT_DAYS"):
+        raise UserError("With REVISIT_DAYS=0 a continuous crawl would never rest: give it a number of days.")
+
+
+def _check(read: Any, name: str, kind: str) -> Any:
+    try:
+        return read(name)
+    except ValueError, TypeError:
+        raise UserError(f"{name} has a value that cannot be used: make it {kind}.") from None
+
+
+def in_fleet(settings: BaseSettings) -> bool:
+    return bool(settings["REDIS_URL"] or os.environ.get("CRAWLPROJ_REDIS_URL") or settings.getint("WORKERS") > 1)
+
+
+def slot_paces(settings: BaseSettings, usual: Pace) -> dict[str, Pace]:
+    """Return the pace of each entry of DOWNLOAD_SLOTS. An entry is named by its host, or by `meta["download_slot"]`."""
+    paces = {}
+    for name, slot in _check(settings.getdict, "DOWNLOAD_SLOTS", "a JSON object").items():
+        try:
+            pace = replace(usual, **{key: float(value) for key, value in slot.items() if key in ("delay", "jitter")})
+            usable = 0 <= pace.delay < math.inf and 0 <= pace.jitter < math.inf
+            usable &= slot.keys() <= {"delay", "jitter", "concurrency", "randomize_delay"} and "/" not in name
+        except AttributeError, TypeError, ValueError:
+            usable = False
+        if not usable:
+            raise UserError(f'DOWNLOAD_SLOTS has an unusable entry {name!r}: write {{"HOST": {{"delay": SECONDS}}}}.')
+        paces[name] = paces[name.lower()] = pace
+    return paces

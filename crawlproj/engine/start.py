@@ -1,0 +1,33 @@
+"""The start of a run: store how it is set up, make pending what is due, and offer the seeds."""
+
+from scrapy.settings import BaseSettings
+
+from crawlproj.download import router
+from crawlproj.engine.carried_settings import recorded_settings
+from crawlproj.engine.run import CrawlRun
+from crawlproj.frontier.enqueuer import Enqueuer
+from crawlproj.frontier.writer import MOST_OFFERS
+from crawlproj.store.crawling.batch import Batch, commit
+from crawlproj.store.crawling.revisits import mark_due
+from crawlproj.store.crawling.runs import stored_pauses
+from crawlproj.store.encoding import row_id
+
+
+def start_run(settings: BaseSettings, run: CrawlRun, enqueuer: Enqueuer) -> None:
+    assert run.record
+    crawl, definition, database = run.record.crawl, run.record.definition, run.record.connection
+    setups = {rule.reason: rule.setup for rule in run.enabled_rules if rule.reason}
+    setups[router.REASON] = row_id(0, repr([crawl.seeds, crawl.domains, settings.getdict("DNS_OVERRIDES")]))
+    with run.record.begin(setups, recorded_settings(settings)):
+        if not crawl.running:  # or a worker that joins would begin a second pass
+            mark_due(database, crawl.id, settings.getfloat("REVISIT_DAYS"))
+        unfinished = not (crawl.ending or crawl.running)  # the last run was killed, or this is the first
+        run.router.trust(crawl.seeds, definition.domains or ())
+        run.gate.restore(stored_pauses(database, crawl.id), after_crash=unfinished and bool(crawl.rules))
+        # A run that was killed may have stored its seeds, and not yet offered them all.
+        writer = run.record.writer
+        for seed in crawl.seeds if unfinished and definition.needs_seeds else definition.seeds:
+            enqueuer.offer(enqueuer.target(seed, 0), None)
+            if len(writer.batch.offers) > MOST_OFFERS:
+                commit(database, crawl.id, writer.batch)
+                writer.batch = Batch()

@@ -1,0 +1,35 @@
+"""The rules of a crawl, asked in order."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+
+from crawlproj.download.errors import RefusedError
+from crawlproj.items import Page, Skip, Target
+from crawlproj.parsing.html import Document
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The hooks of `middlewares.rule.Rule`, from each rule that has them."""
+
+    judges: Sequence[Callable[[Target], Skip | None]] = ()
+    clears: Sequence[Callable[[Target], Awaitable[Skip | None]]] = ()
+    reviews: Sequence[Callable[[Page, Document | None, Target], None]] = ()
+
+    def judge(self, target: Target) -> Skip | None:
+        for judge in self.judges:
+            if skip := judge(target):
+                return skip
+        return None
+
+    async def clear(self, target: Target) -> None:
+        """Raise RefusedError if any rule forbids a URL that is about to be fetched."""
+        if skip := self.judge(target):
+            raise RefusedError(skip)
+        for clear in self.clears:
+            if skip := await clear(target):
+                raise RefusedError(skip)
+
+    def review(self, page: Page, document: Document | None, target: Target) -> None:
+        for review in self.reviews:
+            review(page, document, target)

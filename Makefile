@@ -13,7 +13,7 @@ install: .venv/installed
 # From /, since pyenv's python3 refuses to run beside a .python-version that names a Python it lacks.
 .uv/bin/uv:
 	@echo "Installing uv into .uv"
-	@cd / && { python3 -m pip install --quiet --target "$$OLDPWD/.uv" --upgrade uv \
+	@cd / && { PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --target "$$OLDPWD/.uv" --upgrade uv \
 		|| { python3 -m venv --clear "$$OLDPWD/.uv" && "$$OLDPWD/.uv/bin/pip" install --quiet uv; } \
 		|| { echo "uv could not be installed with python3's pip: install it (https://docs.astral.sh/uv/), then run make again." >&2; exit 1; }; }
 

@@ -13,10 +13,10 @@ from pathlib import Path
 from statistics import fmean
 
 from benchmarks.focus_webs import HTML, campus_tasks, encyclopedia, held_out_tasks, parse
-from crawlproj.focus.catalogue import OURS, find_method
-from crawlproj.focus.clues import Sight, read_clues
+from crawlproj.focus.clues import FetchResult, read_clues
 from crawlproj.focus.experience import Experience
-from crawlproj.focus.trial import Trial
+from crawlproj.focus.registry import BUILT_IN, find_method
+from crawlproj.focus.simulation import SimulatedCrawl
 from crawlproj.parsing.maintext import main_text
 from crawlproj.parsing.pages import PageReader
 
@@ -31,7 +31,7 @@ def harvest(folder: Path, web, names: list[str]) -> None:
     groups = {kind: held_out_tasks(folder, web, kind) for kind in ("broad", "narrow")}
     groups["campus"] = campus_tasks(range(10, 16))
     print("method", *groups, sep="\t")
-    for name in names or [*OURS, UNCLUSTERED]:
+    for name in names or [*BUILT_IN, UNCLUSTERED]:
         method = Unclustered if name == UNCLUSTERED else find_method(name)
         means = [fmean(task.harvest(method) for task in tasks) for tasks in groups.values()]
         print(name, *(f"{mean:.3f}" for mean in means), sep="\t", flush=True)
@@ -41,13 +41,13 @@ def cost(folder: Path, web, pages: dict[str, bytes], budget: int = 1_000) -> Non
     """CPU from the parsed page to the next choice: main text, judge, clues, learning and ranking."""
     task = held_out_tasks(folder, web, "broad")[0]
     topic = task.topic()
-    trial, seconds = Trial(find_method("evidence")(topic), task.seeds), 0.0
+    simulation, seconds = SimulatedCrawl(find_method("evidence")(topic), task.seeds), 0.0
     for _ in range(budget):
-        url = trial.choose()
+        url = simulation.choose()
         page, document = PageReader().read(url, 200, HTML, pages[url])
         began = time.process_time()
         relevance = topic.relevance(page.title, main_text(document))
-        trial.see(Sight(url, relevance, read_clues(page, document, relevance)))
+        simulation.see(FetchResult(url, relevance, read_clues(page, document, relevance)))
         seconds += time.process_time() - began
     print(f"{seconds / budget * 1000:.1f} ms of CPU a page")
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from urllib.parse import quote
 
 from benchmarks.focus_campus import DESCRIPTIONS, campus
-from crawlproj.focus.clues import Clue, Example, Sight, read_clues
+from crawlproj.focus.clues import Clue, Example, FetchResult, read_clues
+from crawlproj.focus.simulation import SimulatedCrawl
 from crawlproj.focus.topic import Topic
-from crawlproj.focus.trial import Trial
 from crawlproj.focus.words import link_names
 from crawlproj.parsing.maintext import main_text
 from crawlproj.parsing.pages import PageReader
@@ -35,25 +35,29 @@ class Task:
     def topic(self) -> Topic:
         return Topic(self.description, [self.web[url][0] for url in self.examples])
 
-    def crawl(self, trial: Trial, topic: Topic) -> Iterator[str]:
+    def crawl(self, simulation: SimulatedCrawl, topic: Topic) -> Iterator[str]:
         """Yield each page as it is fetched, seeds aside."""
         left = len(self.wanted)
-        while left and (url := trial.choose()):
+        while left and (url := simulation.choose()):
             if url in self.examples or url not in self.web:
-                trial.see(Sight(url))
+                simulation.see(FetchResult(url))
                 continue
             page, clues = self.web[url]
             if url not in self.relevances:
                 self.relevances[url] = topic.relevance(page.title, page.text)
             relevance = self.relevances[url]
-            trial.see(Sight(url, relevance, {to: Clue(url, relevance, *clue[2:]) for to, clue in clues.items()}))
+            simulation.see(
+                FetchResult(url, relevance, {to: Clue(url, relevance, *clue[2:]) for to, clue in clues.items()})
+            )
             if url not in self.seeds:
                 left -= 1
                 yield url
 
     def harvest(self, method) -> float:
         topic = self.topic()
-        return len(self.wanted.intersection(self.crawl(Trial(method(topic), self.seeds), topic))) / len(self.wanted)
+        return len(self.wanted.intersection(self.crawl(SimulatedCrawl(method(topic), self.seeds), topic))) / len(
+            self.wanted
+        )
 
 
 def parse(pages: dict[str, bytes]) -> Web:

@@ -14,10 +14,10 @@ from urllib.parse import quote
 import numpy as np
 
 from benchmarks.kids_pages import paragraphs
-from crawlproj.focus.clues import Sight
+from crawlproj.focus.clues import FetchResult
 from crawlproj.focus.evidence import Evidence
 from crawlproj.focus.method import Parent
-from crawlproj.focus.trial import Trial
+from crawlproj.focus.simulation import SimulatedCrawl
 from crawlproj.parsing.pages import PageReader
 from crawlproj.parsing.urls import normalise
 from crawlproj.spiders.kids import KidsSpider
@@ -55,18 +55,18 @@ class Web:
 
     def visit(self, url):
         if url not in self.pages:
-            return Sight(url), False
+            return FetchResult(url), False
         if url not in self._seen:
             page, document = PageReader().read(url, 200, {b"content-type": [b"text/html"]}, self.pages[url])
             self.spider.examine(page, document)
-            self._seen[url] = self.spider.sight_of(page), page.verdict == "kept"
+            self._seen[url] = self.spider.result_of(page), page.verdict == "kept"
         return self._seen[url]
 
     def share_kept(self, method, seeds, budget):
-        trial, kept = Trial(method, seeds), []
-        while len(kept) < budget and (url := trial.choose()):
-            sight, is_kept = self.visit(url)
-            trial.see(sight)
+        simulation, kept = SimulatedCrawl(method, seeds), []
+        while len(kept) < budget and (url := simulation.choose()):
+            result, is_kept = self.visit(url)
+            simulation.see(result)
             kept.append(is_kept)
         return np.mean(kept)
 

@@ -15,7 +15,7 @@ import numpy as np
 from benchmarks.focus_webs import Task, campus_tasks, encyclopedia, fitting_tasks, parse
 from crawlproj.focus import prior
 from crawlproj.focus.evidence import FEATURES, INTERACTIONS, REGRESSORS, Evidence, regressors
-from crawlproj.focus.trial import Trial
+from crawlproj.focus.simulation import SimulatedCrawl
 
 SHORTLIST_LENGTH, SHORTLISTS, LINKING_REWARD, RIDGE = 150, 12, 0.5, 20
 HEAD = '''"""The weights with which the `evidence` method starts. tools/fit_focus_prior.py writes this file."""
@@ -29,14 +29,16 @@ def shortlists(task: Task):
     """Yield the features of the best leads, best first, and the reward for choosing each."""
     topic = task.topic()
     method, fetched = Evidence(topic), set(task.examples)
-    trial = Trial(method, task.seeds)
-    for number, url in enumerate(task.crawl(trial, topic)):
+    simulation = SimulatedCrawl(method, task.seeds)
+    for number, url in enumerate(task.crawl(simulation, topic)):
         fetched.add(url)
         if number % max(len(task.wanted) // SHORTLISTS, 1) == 0:
             leads = [
-                lead for lead in trial.ranker.best(SHORTLIST_LENGTH + len(task.examples)) if lead.url not in fetched
+                lead
+                for lead in simulation.ranker.best(SHORTLIST_LENGTH + len(task.examples))
+                if lead.url not in fetched
             ]
-            unseen = task.wanted - trial.depths.hashes()
+            unseen = task.wanted - simulation.depths.hashes()
             rewards = [
                 (lead.url in task.wanted) + LINKING_REWARD * min(len(unseen & task.web[lead.url][1].hashes()) / 6, 1)
                 for lead in leads[:SHORTLIST_LENGTH]

@@ -113,13 +113,13 @@ def _show(strategy: CompareStrategy, labels: set[str] | None, targets: list[str]
     if not any(comparison.runs.values()):
         cause = "used up every link: lower --warm-up" if strategy.finished else "was cut short: run it again"
         raise UserError(f"There is nothing to compare, since the warm-up {cause}.")
-    finds, find = (strategy.finds, spider.find) if labels is None else (labels, "relevant")
-    pages = {name: [sight.url for sight in comparison.pages(name)] for name in comparison.runs}
-    harvests = {name: comparison.harvest(name, finds) for name in pages}
-    crawls = {name: [strategy.pages[sight.url] for sight in run] for name, run in comparison.runs.items()}
+    wanted, wanted_label = (strategy.wanted, spider.wanted_label) if labels is None else (labels, "relevant")
+    pages = {name: [result.url for result in comparison.pages(name)] for name in comparison.runs}
+    harvests = {name: comparison.harvest(name, wanted) for name in pages}
+    crawls = {name: [strategy.pages[result.url] for result in run] for name, run in comparison.runs.items()}
     columns: dict[str, Any] = {
         "pages": {name: len(urls) for name, urls in pages.items()},
-        find: {name: len(finds.intersection(urls)) for name, urls in pages.items()},
+        wanted_label: {name: len(wanted.intersection(urls)) for name, urls in pages.items()},
         "harvest": {name: curve[-1] for name, curve in harvests.items() if curve},
         **({"recall": {name: comparison.recall(name, targets) for name in pages}} if targets else {}),
         **spider.further_measures(crawls),
@@ -127,10 +127,10 @@ def _show(strategy: CompareStrategy, labels: set[str] | None, targets: list[str]
     rows = [[name, *(_cell(column.get(name)) for column in columns.values())] for name in pages]
     print(table([["method", *columns], *rows]))
     for file in files:
-        write_curves(file, {name: list(zip(pages[name], harvests[name], strict=True)) for name in pages}, find)
+        write_curves(file, {name: list(zip(pages[name], harvests[name], strict=True)) for name in pages}, wanted_label)
     notes = [
         *([] if strategy.finished else ["The comparison was cut short."]),
-        f"The warm-up took {count(len(comparison.opening), 'request')}, of {len(strategy.pages):,} in all.",
+        f"The warm-up took {count(len(comparison.warm_up_results), 'request')}, of {len(strategy.pages):,} in all.",
         *(["No page that was fetched is among the labels."] if labels and labels.isdisjoint(strategy.pages) else []),
         f"Wrote {', '.join(map(str, files))}.",
     ]

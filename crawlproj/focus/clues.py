@@ -50,8 +50,8 @@ class Lead:
 
 
 @dataclass(slots=True)
-class Sight:
-    """What one request showed."""
+class FetchResult:
+    """A fetched page's relevance and links, or where it redirects."""
 
     url: str
     relevance: float = 0.0

@@ -5,11 +5,13 @@ from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 
-from crawlproj.focus.clues import Sight
+from crawlproj.focus.clues import FetchResult
 from crawlproj.focus.method import Method
-from crawlproj.focus.trial import Trial
+from crawlproj.focus.simulation import SimulatedCrawl
 
-type Look = Callable[[str, int], Awaitable[Sight | None]]  # given a URL and its depth; None if it may not be fetched
+type Fetch = Callable[
+    [str, int], Awaitable[FetchResult | None]
+]  # given a URL and its depth; None if it may not be fetched
 
 
 @dataclass
@@ -18,25 +20,25 @@ class Comparison:
 
     warm_up: int  # pages, besides the seeds
     budget: int  # pages for each method. A redirect is not one.
-    opening: list[Sight] = field(default_factory=list)
-    runs: dict[str, list[Sight]] = field(default_factory=dict)
+    warm_up_results: list[FetchResult] = field(default_factory=list)
+    runs: dict[str, list[FetchResult]] = field(default_factory=dict)
 
-    async def run(self, seeds: Sequence[str], first: Method, methods: Mapping[str, Method], look: Look) -> None:
-        await _crawl(Trial(first, seeds), self.warm_up, look, self.opening)
+    async def run(self, seeds: Sequence[str], first: Method, methods: Mapping[str, Method], fetch: Fetch) -> None:
+        await _crawl(SimulatedCrawl(first, seeds), self.warm_up, fetch, self.warm_up_results)
         async with asyncio.TaskGroup() as group:
             for name, method in methods.items():
-                trial = Trial(method, seeds)
-                for sight in self.opening:
-                    trial.see(sight)
+                simulation = SimulatedCrawl(method, seeds)
+                for result in self.warm_up_results:
+                    simulation.see(result)
                     await asyncio.sleep(0)
-                group.create_task(_crawl(trial, self.budget, look, self.runs.setdefault(name, [])))
+                group.create_task(_crawl(simulation, self.budget, fetch, self.runs.setdefault(name, [])))
 
-    def pages(self, name: str) -> list[Sight]:
-        return [sight for sight in self.runs[name] if not sight.redirect]
+    def pages(self, name: str) -> list[FetchResult]:
+        return [result for result in self.runs[name] if not result.redirect]
 
-    def harvest(self, name: str, finds: Collection[str]) -> list[float]:
-        """Return the share of finds among a method's pages, after each of them."""
-        found = accumulate(sight.url in finds for sight in self.pages(name))
+    def harvest(self, name: str, wanted: Collection[str]) -> list[float]:
+        """Return the share of wanted pages among a method's pages, after each of them."""
+        found = accumulate(result.url in wanted for result in self.pages(name))
         return [count / pages for pages, count in enumerate(found, 1)]
 
     def recall(self, name: str, targets: Sequence[str]) -> float | None:
@@ -44,25 +46,25 @@ class Comparison:
 
         A target that is a site's home page stands for the site, and any page of it will do.
         """
-        left = set(map(_place, targets)) - _places(self.opening)
-        return len(left & _places(self.runs[name])) / len(left) if left else None
+        left = set(map(_address, targets)) - _addresses(self.warm_up_results)
+        return len(left & _addresses(self.runs[name])) / len(left) if left else None
 
 
-async def _crawl(trial: Trial, budget: int, look: Look, sights: list[Sight]) -> None:
-    while (url := trial.choose()) and (budget or not trial.depths[url]):
-        if sight := await look(url, trial.depths[url]):
-            trial.see(sight)
-            sights.append(sight)
-            budget -= bool(trial.depths[url] and not sight.redirect)
+async def _crawl(simulation: SimulatedCrawl, budget: int, fetch: Fetch, results: list[FetchResult]) -> None:
+    while (url := simulation.choose()) and (budget or not simulation.depths[url]):
+        if result := await fetch(url, simulation.depths[url]):
+            simulation.see(result)
+            results.append(result)
+            budget -= bool(simulation.depths[url] and not result.redirect)
         else:
-            trial.refuse(url)
+            simulation.refuse(url)
         await asyncio.sleep(0)
 
 
-def _place(url: str) -> str:
+def _address(url: str) -> str:
     return url.partition("://")[2].removeprefix("www.")
 
 
-def _places(sights: Sequence[Sight]) -> set[str]:
-    places = {_place(sight.url) for sight in sights}
-    return places | {place.partition("/")[0] + "/" for place in places}
+def _addresses(results: Sequence[FetchResult]) -> set[str]:
+    addresses = {_address(result.url) for result in results}
+    return addresses | {place.partition("/")[0] + "/" for place in addresses}

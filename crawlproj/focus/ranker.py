@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from crawlproj.errors import UserError
-from crawlproj.focus.clues import Clue, Lead, Sight
+from crawlproj.focus.clues import Clue, FetchResult, Lead
 from crawlproj.focus.method import Method
 from crawlproj.focus.vectors import Floats, Slots
 from crawlproj.runtime.cache import RecentCache
@@ -22,8 +22,8 @@ LONGEST_ROUND = 8  # pages
 MOST_ROUNDS = 8  # whose work is done at one time
 
 
-def width(pages: int) -> int:
-    """Return how many URLs may be chosen without hearing how the others turned out, after so many pages."""
+def most_in_flight(pages: int) -> int:
+    """Return how many requests may be in flight after so many pages. Early on, each result changes the next choice."""
     return 1 + pages // 100
 
 
@@ -45,14 +45,14 @@ class Ranker:
     def clues_held(self, url: str) -> int:
         return len(self._leads[self._places[url]].clues) if url in self._places else 0
 
-    def see(self, sight: Sight) -> dict[str, list[Clue]]:
+    def see(self, result: FetchResult) -> dict[str, list[Clue]]:
         """Learn from a page, and take in its links. Return the clues that were new, by URL."""
-        lead = self.close(sight.url)
-        if sight.redirect:
-            return self.add({sight.redirect: lead.clues}) if lead else {}
+        lead = self.close(result.url)
+        if result.redirect:
+            return self.add({result.redirect: lead.clues}) if lead else {}
         if lead:
-            self.learn(lead, sight.relevance)
-        return self.add({url: [clue] for url, clue in sight.clues.items()})
+            self.learn(lead, result.relevance)
+        return self.add({url: [clue] for url, clue in result.clues.items()})
 
     def learn(self, lead: Lead, relevance: float) -> None:
         self.method.learn(lead, relevance)
@@ -88,7 +88,7 @@ class Ranker:
     def changes(self) -> dict[str, float]:
         """Score leads again if there were lessons, and return the promises that the frontier must be told."""
         # One more lesson changes less, the more there have been.
-        rounds = (self._lessons - self._reranked_at) // min(width(self._lessons), LONGEST_ROUND)
+        rounds = (self._lessons - self._reranked_at) // min(most_in_flight(self._lessons), LONGEST_ROUND)
         if self._learns and rounds and self._leads:
             self._reranked_at = self._lessons
             self._rerank(min(rounds, MOST_ROUNDS))

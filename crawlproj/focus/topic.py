@@ -67,9 +67,9 @@ class Topic:
             self._typical = np.maximum(np.mean(held_out, 0), self._typical / 2)
 
     def relevance(self, title: str | None, text: str) -> float:
-        return self.fit(Profile.of(f"{title or ''} {text}"))
+        return self.relevance_of(Profile.of(f"{title or ''} {text}"))
 
-    def fit(self, profile: Profile) -> float:
+    def relevance_of(self, profile: Profile) -> float:
         """Return from 0 to 1 how well a page fits. It must be near the topic both in wording and in meaning."""
         similarity = profile.similarity(self.terms, self.meaning)
         by_terms, by_meaning = similarity / self._typical

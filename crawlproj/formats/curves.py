@@ -25,8 +25,8 @@ def check_destination(path: Path) -> None:
         raise UserError(f"There is no folder {path.parent}: make it, or choose another place.")
 
 
-def write_curves(path: Path, curves: Curves, find: str) -> None:
-    data = _table(curves) if path.suffix.lower() == ".csv" else _plot(curves, find, path.suffix.lower()[1:])
+def write_curves(path: Path, curves: Curves, wanted_label: str) -> None:
+    data = _table(curves) if path.suffix.lower() == ".csv" else _plot(curves, wanted_label, path.suffix.lower()[1:])
     with replacing(path) as file:
         file.write(data)
 
@@ -39,7 +39,7 @@ def _table(curves: Curves) -> bytes:
     return text.getvalue().encode()
 
 
-def _plot(curves: Curves, find: str, extension: str) -> bytes:
+def _plot(curves: Curves, wanted_label: str, extension: str) -> bytes:
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator
 
@@ -49,7 +49,9 @@ def _plot(curves: Curves, find: str, extension: str) -> bytes:
         axes.plot(range(1, len(curve) + 1), [share for _, share in curve], color=colour, linestyle=dashes)[0]
         for curve, colour, dashes in zip(curves.values(), cycle(COLOURS), cycle(DASHES))
     ]
-    axes.set(xlabel="Pages fetched after the warm-up", ylabel=f"Harvest ratio (share {find})", ylim=(-0.01, 1.01))
+    axes.set(
+        xlabel="Pages fetched after the warm-up", ylabel=f"Harvest ratio (share {wanted_label})", ylim=(-0.01, 1.01)
+    )
     axes.set_xlim(left=0)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.spines[["top", "right"]].set_visible(False)

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 from w3lib.encoding import html_encoding, html_to_unicode
@@ -25,8 +25,7 @@ _SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe|a)(\s[^<>]*)?/>
 _REFRESH = re.compile(r"""\s*[\d.]+[\s;,]+(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""", re.I | re.S)
 _CANDIDATE = re.compile(r"([^\s,](?:,*+[^\s,])*+)(?:,|[^,]*)")  # one image of a srcset, then its size
 
-T = TypeVar("T")
-Study = Callable[["Document"], T]
+type Extractor[T] = Callable[[Document], T]
 
 
 class TooDeepError(ValueError):
@@ -39,9 +38,9 @@ class Document:
 
     def __init__(self, url: str, body: bytes, content_type: str | None = None) -> None:
         self.url, self._body, self._content_type = url, body, content_type
-        self.findings: dict[Study[Any], Any] = {}
+        self.findings: dict[Extractor[Any], Any] = {}
 
-    def study(self, study: Study[T]) -> T:
+    def study[T](self, study: Extractor[T]) -> T:
         """Return `study(self)`, which is worked out once: perhaps already, by the process that parsed the page."""
         if study not in self.findings:
             self.findings[study] = study(self)

@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import Any
 
 from crawlproj.items import Link, Page
-from crawlproj.parsing.html import Document, Study
+from crawlproj.parsing.html import Document, Extractor
 from crawlproj.parsing.limits import restart_clock
 from crawlproj.parsing.pages import Headers, PageReader
 
@@ -20,7 +20,7 @@ type PackedPage = tuple[tuple[Any, ...], str, str, dict[int, Link]]
 @dataclass(frozen=True)
 class PageJob:
     reader: PageReader
-    studies: Sequence[Study[Any]]
+    studies: Sequence[Extractor[Any]]
 
     def __call__(self, response: tuple[str, int, Headers, bytes]) -> tuple[PackedPage, dict[int, Any]]:
         """Return the page, and the result of each study by its index."""

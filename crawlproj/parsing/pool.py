@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from crawlproj.items import Page
-from crawlproj.parsing.html import Document, Study
+from crawlproj.parsing.html import Document, Extractor
 from crawlproj.parsing.limits import ParseError
 from crawlproj.parsing.page_job import PageJob, unpack
 from crawlproj.parsing.pages import Headers, PageReader, content_type_of
@@ -16,7 +16,7 @@ MOST_PROCESSES = 4  # the event loop cannot keep more busy
 
 
 class ParserPool:
-    def __init__(self, reader: PageReader, studies: Sequence[Study[Any]] = ()) -> None:
+    def __init__(self, reader: PageReader, studies: Sequence[Extractor[Any]] = ()) -> None:
         """The processes also run the studies on each document, so these must come from importable modules."""
         self._job = PageJob(reader, studies)
         most = min(CORES if studies else max(CORES - 1, 1), MOST_PROCESSES)  # studies outweigh the loop's work

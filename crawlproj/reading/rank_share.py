@@ -10,7 +10,7 @@ from crawlproj.items import Page
 from crawlproj.reading.verdicts import Verdict
 
 
-def standings(crawls: Mapping[str, Sequence[Page]]) -> dict[str, dict[str, float]]:
+def rank_shares(crawls: Mapping[str, Sequence[Page]]) -> dict[str, dict[str, float]]:
     """Return, by ranking and by crawl, the share of all rank that the crawl's kept pages hold.
 
     A ranking adds up to 1 on any graph, so the crawls must be ranked together to be compared.

@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Any, Self
 from scrapy.crawler import Crawler
 
 from crawlproj.errors import UserError
-from crawlproj.focus.catalogue import OURS, find_method
 from crawlproj.focus.method import Method
+from crawlproj.focus.registry import BUILT_IN, find_method
 from crawlproj.focus.words import words
 from crawlproj.formats.examples import read_examples
 from crawlproj.items import Page
-from crawlproj.parsing.html import Document, Study
+from crawlproj.parsing.html import Document, Extractor
 from crawlproj.spiders.focused import FocusedSpider
 from crawlproj.store.crawling.learning import stored_topic
 from crawlproj.store.crawls import find_crawl
@@ -26,7 +26,7 @@ class BestFirstSpider(FocusedSpider):
     """Crawl the open web for a topic, most promising link first."""
 
     name = "best_first"
-    compared = tuple(OURS)
+    compared = tuple(BUILT_IN)
 
     def __init__(
         self,
@@ -40,7 +40,7 @@ class BestFirstSpider(FocusedSpider):
         self.description = storable(" ".join((topic or "").split())) or ""
         if self.description and not words(self.description):
             raise UserError("The topic has no words: describe it in a few, such as -a topic='birds and their habitat'.")
-        self.method = method.lower() if method and method.lower() in OURS else method or ""
+        self.method = method.lower() if method and method.lower() in BUILT_IN else method or ""
         self._given = {
             name: None if value is None else read_examples(str(value))
             for name, value in (("examples", examples), ("negatives", negatives))
@@ -64,18 +64,18 @@ class BestFirstSpider(FocusedSpider):
     def make_method(self, name: str) -> Method:
         return find_method(name)(self.topic)
 
-    def studies(self) -> list[Study[Any]]:
+    def studies(self) -> list[Extractor[Any]]:
         return [*super().studies(), self._profile]
 
     def score(self, page: Page, document: Document) -> float:
-        page.relevance = self.topic.fit(document.study(self._profile))
+        page.relevance = self.topic.relevance_of(document.study(self._profile))
         return page.relevance
 
     def defining_arguments(self) -> dict[str, Any]:
         return {"topic": self.description or None, "method": self.method}
 
     @cached_property
-    def _profile(self) -> Study[Profile]:
+    def _profile(self) -> Extractor[Profile]:
         from crawlproj.focus.topic import page_profile
 
         return page_profile

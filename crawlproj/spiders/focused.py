@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from scrapy import signals
 from scrapy.crawler import Crawler
 
-from crawlproj.focus.clues import Sight, link_contexts, read_clues
+from crawlproj.focus.clues import FetchResult, link_contexts, read_clues
 from crawlproj.frontier.strategy import Strategy, StrategyContext
 from crawlproj.items import Page
-from crawlproj.parsing.html import Document, Study
+from crawlproj.parsing.html import Document, Extractor
 from crawlproj.spiders.graph import GraphSpider
 
 if TYPE_CHECKING:
@@ -22,11 +22,11 @@ class FocusedSpider(GraphSpider):
     method: str  # the name of the one that this crawl uses
     compared: ClassVar[tuple[str, ...]]  # the methods that `compare` runs unless told otherwise
     warm_up_method: ClassVar[str] = "parent"
-    find: ClassVar[str] = "relevant"  # what `compare` calls a page for which `is_find` holds
+    wanted_label: ClassVar[str] = "relevant"  # what `compare` calls a page for which `is_wanted` holds
 
     def __init__(self, **arguments: Any) -> None:
         super().__init__(**arguments)
-        self._sights: dict[str, Sight] = {}  # of pages on their way through the pipelines
+        self._results: dict[str, FetchResult] = {}  # of pages on their way through the pipelines
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
@@ -45,11 +45,11 @@ class FocusedSpider(GraphSpider):
         """Return from 0 to 1 how much the page is wanted, which methods learn to foresee. It may edit the page."""
         raise NotImplementedError
 
-    def legacy(self, page: Page, score: float) -> float:
+    def inherited_relevance(self, page: Page, score: float) -> float:
         """Return the relevance that the page's links inherit, as `Clue.relevance`."""
         return score
 
-    def is_find(self, page: Page, score: float) -> bool:
+    def is_wanted(self, page: Page, score: float) -> bool:
         """Say whether the page counts toward the harvest in `compare`."""
         return score >= 0.5
 
@@ -57,19 +57,24 @@ class FocusedSpider(GraphSpider):
         """Given the pages that each method of a comparison fetched, return further columns: by heading, by method."""
         return {}
 
-    def studies(self) -> list[Study[Any]]:
+    def studies(self) -> list[Extractor[Any]]:
         return [*super().studies(), link_contexts]
 
     def examine(self, page: Page, document: Document) -> None:
         score = self.score(page, document)
-        self._sights[page.url] = Sight(page.url, score, read_clues(page, document, self.legacy(page, score)))
+        self._results[page.url] = FetchResult(
+            page.url, score, read_clues(page, document, self.inherited_relevance(page, score))
+        )
 
-    def sight_of(self, page: Page) -> Sight:
+    def result_of(self, page: Page) -> FetchResult:
         """Return what a page showed, less any links that a pipeline has taken from it. Asked once for each."""
-        sight, followed = self._sights.pop(page.url, Sight(page.url)), [k.target for k in page.links if not k.skip]
-        sight.clues = {url: sight.clues[url] for url in followed if url in sight.clues}
-        sight.redirect = followed[0] if page.redirect and followed else None
-        return sight
+        result, followed = (
+            self._results.pop(page.url, FetchResult(page.url)),
+            [k.target for k in page.links if not k.skip],
+        )
+        result.clues = {url: result.clues[url] for url in followed if url in result.clues}
+        result.redirect = followed[0] if page.redirect and followed else None
+        return result
 
     def strategy(self, context: StrategyContext) -> Strategy:
         from crawlproj.strategies.best_first import BestFirstStrategy  # numpy takes a moment to import

@@ -17,7 +17,7 @@ from crawlproj.formats.seeds import read_domains, read_urls
 from crawlproj.frontier.definition import Definition
 from crawlproj.frontier.strategy import Strategy, StrategyContext
 from crawlproj.items import Link, Page, Target
-from crawlproj.parsing.html import Document, Study
+from crawlproj.parsing.html import Document, Extractor
 from crawlproj.parsing.maintext import main_text
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class GraphSpider(Spider):
     def examine(self, page: Page, document: Document) -> None:
         """Look at an HTML page before it is stored and its links are ranked."""
 
-    def studies(self) -> list[Study[Any]]:
+    def studies(self) -> list[Extractor[Any]]:
         """Return what will be asked of each document through `document.study`, for the parser processes to do."""
         return [main_text] if self._keeps_text else []
 

@@ -10,7 +10,7 @@ from crawlproj.errors import UserError
 from crawlproj.focus.method import BreadthFirst, Method
 from crawlproj.formats.wordlists import read_words
 from crawlproj.items import Page
-from crawlproj.parsing.html import Document, Study
+from crawlproj.parsing.html import Document, Extractor
 from crawlproj.reading.audience import page_kid_relatedness
 from crawlproj.reading.verdicts import HIGHEST_GRADE, LEAST_KEPT, Verdict, readability
 from crawlproj.spiders.focused import FocusedSpider
@@ -31,7 +31,7 @@ class KidsSpider(FocusedSpider):
     name = "kids"
     compared = ORDERS
     warm_up_method = "best_first"
-    find = "kept"
+    wanted_label = "kept"
 
     def __init__(
         self,
@@ -74,7 +74,7 @@ class KidsSpider(FocusedSpider):
             page.verdict = Verdict.UNRATED.value  # such as a PDF, or a page that could not be parsed
         return page
 
-    def studies(self) -> list[Study[Any]]:
+    def studies(self) -> list[Extractor[Any]]:
         return [*super().studies(), self._judge.judge]
 
     def score(self, page: Page, document: Document) -> float:
@@ -90,7 +90,7 @@ class KidsSpider(FocusedSpider):
         page.relevance = None if page.grade is None else readability(page.grade, self.max_grade)
         return page.relevance or 0.0
 
-    def legacy(self, page: Page, score: float) -> float:
+    def inherited_relevance(self, page: Page, score: float) -> float:
         """Even the most kid-related of the other pages passes on less than one that is kept."""
         if page.verdict == Verdict.KEPT:
             return score
@@ -102,13 +102,13 @@ class KidsSpider(FocusedSpider):
         if page.verdict != Verdict.KEPT:
             page.text = None
 
-    def is_find(self, page: Page, score: float) -> bool:
+    def is_wanted(self, page: Page, score: float) -> bool:
         return page.verdict == Verdict.KEPT
 
     def further_measures(self, crawls: Mapping[str, list[Page]]) -> Mapping[str, Mapping[str, float]]:
-        from crawlproj.reading.rank_share import standings
+        from crawlproj.reading.rank_share import rank_shares
 
-        return standings(crawls)
+        return rank_shares(crawls)
 
     def defining_arguments(self) -> dict[str, Any]:
         return {"max_grade": self.max_grade, **{name: _fingerprint(words) for name, words in self._lists.items()}}

@@ -8,7 +8,7 @@ import secrets
 from collections.abc import Iterable
 
 from crawlproj.focus.clues import Clue, Lead
-from crawlproj.focus.ranker import CAPACITY, Ranker, width
+from crawlproj.focus.ranker import CAPACITY, Ranker, most_in_flight
 from crawlproj.frontier.limiter import BestFirstLimiter
 from crawlproj.frontier.strategy import Strategy, StrategyContext
 from crawlproj.items import Page, Target
@@ -48,13 +48,13 @@ class BestFirstStrategy(Strategy):
         self.before_commit(last=False)
 
     def observe(self, target: Target, page: Page) -> None:
-        sight, batch = self._spider.sight_of(page), self._writer.batch
+        result, batch = self._spider.result_of(page), self._writer.batch
         if target.revisit:
             self._ranker.close(page.url)  # it has been a lesson already
-        elif not sight.redirect:
+        elif not result.redirect:
             learner = self._name if self._ranker.clues_held(page.url) else None
-            batch.lessons.append({"id": target.id, "learner": learner, "relevance": sight.relevance})
-        for url, clues in self._ranker.see(sight).items():
+            batch.lessons.append({"id": target.id, "learner": learner, "relevance": result.relevance})
+        for url, clues in self._ranker.see(result).items():
             batch.clues += [{"id": self._id(url), "source": self._id(c.source), "clue": tuple(c)} for c in clues]
         if self.limiter.full:
             self._writer.request_commit()
@@ -86,7 +86,7 @@ class BestFirstStrategy(Strategy):
             self._ranker.close(row.url)
             if row.clues:
                 self._ranker.learn(Lead(row.url, [Clue(*clue) for clue in row.clues]), row.relevance)
-        self.limiter.width = width(self._pages)
+        self.limiter.width = most_in_flight(self._pages)
 
     async def _recall(self, urls: Iterable[str]) -> None:
         """Take in the database's clues to these URLs, and let go of those that will not be fetched."""

@@ -8,7 +8,7 @@ from dataclasses import replace
 from scrapy import signals
 from scrapy.exceptions import DontCloseSpider
 
-from crawlproj.focus.clues import Sight
+from crawlproj.focus.clues import FetchResult
 from crawlproj.focus.comparison import Comparison
 from crawlproj.focus.method import Method
 from crawlproj.frontier.strategy import Strategy, StrategyContext
@@ -32,9 +32,9 @@ class CompareStrategy(Strategy):
         self._context = context
         self.spider, self.comparison, self._methods, self._left_out = spider, comparison, methods, left_out
         self.pages: dict[str, Page] = {}
-        self.finds: set[str] = set()  # by the spider's own judgement
+        self.wanted: set[str] = set()  # by the spider's own judgement
         self.finished = False
-        self._answers: dict[str, asyncio.Future[Sight | None]] = {}
+        self._answers: dict[str, asyncio.Future[FetchResult | None]] = {}
         self._asked: dict[int, str] = {}  # and not yet answered
         self._found: dict[str, tuple[int, int]] = {}  # each URL's first parent, and the redirects that led to it
 
@@ -46,15 +46,15 @@ class CompareStrategy(Strategy):
         self._context.tasks.spawn(self._compare(make(self.spider.warm_up_method), methods))
 
     def observe(self, target: Target, page: Page) -> None:
-        sight = self.spider.sight_of(page)
+        result = self.spider.result_of(page)
         self.pages[page.url] = replace(page, text=None, links=list(map(copy, page.links)))
-        if self.spider.is_find(page, sight.relevance):
-            self.finds.add(page.url)
+        if self.spider.is_wanted(page, result.relevance):
+            self.wanted.add(page.url)
         for link in page.links:
             self._found.setdefault(link.target, (target.id, target.hops + 1 if page.redirect else 0))
             link.skip = link.skip or NOT_CHOSEN
         self._asked.pop(target.id, None)
-        self._answer(page.url, sight)
+        self._answer(page.url, result)
 
     async def after_commit(self) -> None:
         if self._asked:
@@ -70,7 +70,7 @@ class CompareStrategy(Strategy):
         self.finished = True
         self._context.writer.request_commit()
 
-    async def _fetch(self, url: str, depth: int) -> Sight | None:
+    async def _fetch(self, url: str, depth: int) -> FetchResult | None:
         enqueuer, (parent, hops) = self._context.enqueuer, self._found.get(url, (None, 0))
         target = enqueuer.target(url, depth, hops=hops)
         if url in self._left_out or enqueuer.judge(target):
@@ -81,10 +81,10 @@ class CompareStrategy(Strategy):
             self._context.writer.request_commit()
         return await self._answers[url]
 
-    def _answer(self, url: str, sight: Sight | None) -> None:
+    def _answer(self, url: str, result: FetchResult | None) -> None:
         answer = self._answers.setdefault(url, asyncio.get_running_loop().create_future())
         if not answer.done():
-            answer.set_result(sight)
+            answer.set_result(result)
 
     def _hold_open(self) -> None:
         if not self.finished:

@@ -5,7 +5,7 @@ from typing import ClassVar, Protocol
 
 from scrapy.crawler import Crawler
 
-from crawlproj.focus.clues import Sight
+from crawlproj.focus.clues import FetchResult
 from crawlproj.focus.method import Method
 from crawlproj.items import Page
 
@@ -16,15 +16,15 @@ class Scorer(Protocol):
     crawler: Crawler
     seeds: list[str]
     method: str
-    find: ClassVar[str]
+    wanted_label: ClassVar[str]
     warm_up_method: ClassVar[str]
 
     async def prepare(self) -> None: ...
 
     def make_method(self, name: str) -> Method: ...
 
-    def sight_of(self, page: Page) -> Sight: ...
+    def result_of(self, page: Page) -> FetchResult: ...
 
-    def is_find(self, page: Page, score: float) -> bool: ...
+    def is_wanted(self, page: Page, score: float) -> bool: ...
 
     def further_measures(self, crawls: Mapping[str, list[Page]]) -> Mapping[str, Mapping[str, float]]: ...

@@ -11,13 +11,13 @@ from hypothesis import strategies as st
 from crawlproj.errors import UserError
 from crawlproj.focus import ranker
 from crawlproj.focus.bayes import PRIOR_COUNT, NaiveBayes
-from crawlproj.focus.catalogue import find_method
-from crawlproj.focus.clues import Clue, Example, Lead, Sight, read_clues, url_hash
+from crawlproj.focus.clues import Clue, Example, FetchResult, Lead, read_clues, url_hash
 from crawlproj.focus.experience import k_means, nearest
 from crawlproj.focus.method import Method, Parent
 from crawlproj.focus.ranker import Ranker
+from crawlproj.focus.registry import find_method
+from crawlproj.focus.simulation import SimulatedCrawl
 from crawlproj.focus.topic import Topic
-from crawlproj.focus.trial import Trial
 from crawlproj.focus.vectors import embed, token_vectors, tokenise, unit
 from crawlproj.focus.words import url_parts, words
 from crawlproj.parsing.pages import PageReader
@@ -32,12 +32,12 @@ def clues_of(markup):
     return read_clues(page, document, 0.7)
 
 
-def play(name, topic, seeds, sight_of, budget):
-    trial, fetched = Trial(find_method(name)(topic), seeds), []
-    while len(fetched) < budget and (url := trial.choose()):
-        trial.see(sight_of(url))
+def play(name, topic, seeds, result_of, budget):
+    simulation, fetched = SimulatedCrawl(find_method(name)(topic), seeds), []
+    while len(fetched) < budget and (url := simulation.choose()):
+        simulation.see(result_of(url))
         fetched.append(url)
-    return fetched, trial.ranker.method
+    return fetched, simulation.ranker.method
 
 
 @pytest.fixture(scope="module")
@@ -156,11 +156,13 @@ def test_k_means_finds_separate_groups():
 def test_only_learners_find_a_cue_that_is_unrelated_to_the_topic(name, birds):
     links, wanted = cue_web(1500)
 
-    def sight_of(path):
+    def result_of(path):
         relevance = 0.9 if path in wanted else 0.02
-        return Sight(HOME + path, relevance, {HOME + to: Clue(path, relevance, "here", cue) for to, cue in links[path]})
+        return FetchResult(
+            HOME + path, relevance, {HOME + to: Clue(path, relevance, "here", cue) for to, cue in links[path]}
+        )
 
-    fetched, method = play(name, birds, [HOME + "p0"], lambda url: sight_of(url.removeprefix(HOME)), 200)
+    fetched, method = play(name, birds, [HOME + "p0"], lambda url: result_of(url.removeprefix(HOME)), 200)
     harvest = statistics.mean(url.removeprefix(HOME) in wanted for url in fetched[100:])
     assert harvest > 0.55 if name in LEARNERS else harvest < 0.3
     assert [word.word for word in method.words()[:1]] == ["zork"] * (name in LEARNERS)
@@ -211,16 +213,16 @@ class Moody(Method):
         self.mood += 1
 
 
-def test_a_trial_follows_priorities_as_they_rise_and_fall():
+def test_a_simulated_crawl_follows_priorities_as_they_rise_and_fall():
     method = Moody(None)
-    trial, waiting = Trial(method, [HOME]), {f"{HOME}{n}" for n in range(90)}
-    trial.see(Sight(trial.choose(), 0, dict.fromkeys(waiting, Clue(HOME, 0))))
+    simulation, waiting = SimulatedCrawl(method, [HOME]), {f"{HOME}{n}" for n in range(90)}
+    simulation.see(FetchResult(simulation.choose(), 0, dict.fromkeys(waiting, Clue(HOME, 0))))
     while waiting:
         best = max(waiting, key=lambda url: method.rank([Lead(url)]))
-        assert trial.choose() == best
-        trial.see(Sight(best))
+        assert simulation.choose() == best
+        simulation.see(FetchResult(best))
         waiting.remove(best)
-    assert trial.choose() is None
+    assert simulation.choose() is None
 
 
 def test_the_work_for_a_page_is_bounded_however_large_the_frontier():
@@ -230,7 +232,7 @@ def test_the_work_for_a_page_is_bounded_however_large_the_frontier():
         pool.add({f"{HOME}{page}/{n}": [Clue(HOME, 0)] for n in range(500)})
     pool.changes()
     method.asked = 0
-    pool.see(Sight(pool.best(1)[0].url))
+    pool.see(FetchResult(pool.best(1)[0].url))
     assert len(pool.changes()) <= 2 * ranker.RESCORED_BEST + ranker.PUBLISHED_BEST + ranker.PUBLISHED_CHANGES + 500
     assert 0 < method.asked <= ranker.RESCORED_BEST + ranker.RESCORED_IN_TURN + 3 * ranker.PUBLISHED_BEST
     assert len(pool) <= 2_000
@@ -238,10 +240,10 @@ def test_the_work_for_a_page_is_bounded_however_large_the_frontier():
 
 def test_a_redirect_hands_its_clues_on_and_a_fetched_url_takes_none():
     pool = Ranker(Parent(None))
-    pool.see(Sight(HOME, 0.8, {HOME + "old": Clue(HOME, 0.8)}))
-    assert pool.see(Sight(HOME + "old", redirect=HOME + "new")) == {HOME + "new": [Clue(HOME, 0.8)]}
+    pool.see(FetchResult(HOME, 0.8, {HOME + "old": Clue(HOME, 0.8)}))
+    assert pool.see(FetchResult(HOME + "old", redirect=HOME + "new")) == {HOME + "new": [Clue(HOME, 0.8)]}
     assert pool.promise(HOME + "new") == 0.8
-    assert pool.see(Sight(HOME + "new", 0.1, {HOME: Clue(HOME + "new", 0.1)})) == {}
+    assert pool.see(FetchResult(HOME + "new", 0.1, {HOME: Clue(HOME + "new", 0.1)})) == {}
 
 
 @pytest.mark.parametrize("ranks", [[float("nan")], [2.0], [], None, ["high"]])

@@ -3,10 +3,10 @@ import re
 
 import pytest
 
-from crawlproj.focus.clues import Clue, Sight
-from crawlproj.focus.trial import Trial
+from crawlproj.focus.clues import Clue, FetchResult
+from crawlproj.focus.simulation import SimulatedCrawl
 from crawlproj.items import Link, Page
-from crawlproj.reading.rank_share import standings
+from crawlproj.reading.rank_share import rank_shares
 from crawlproj.spiders.kids import KidsSpider
 from tests.support.texts import EASY, HARD, MIDDLING
 from tests.support.web import Answer, html, moved, plain
@@ -114,12 +114,14 @@ def test_a_directory_is_learnt_from_how_its_links_turn_out():
     lists = {name: f"http://{name}.test/links/1" for name in ("good", "poor")}
     targets = {name: [f"http://s{2 * n + k}.test/" for n in range(20)] for k, name in enumerate(lists)}
     further = [f"http://{name}.test/links/2" for name in ("poor", "good")]
-    trial = Trial(KidsSpider(crawl="test").make_method("best_first"), [*lists.values(), "http://start.test/"])
+    simulation = SimulatedCrawl(
+        KidsSpider(crawl="test").make_method("best_first"), [*lists.values(), "http://start.test/"]
+    )
     links = {lists[name]: targets[name] for name in lists} | {"http://start.test/": further}
     order = []
-    while url := trial.choose():
+    while url := simulation.choose():
         clues = {target: Clue(url, 0.0, "Site") for target in links.get(url, ())}
-        trial.see(Sight(url, 0.9 * (url in targets["good"]), clues))
+        simulation.see(FetchResult(url, 0.9 * (url in targets["good"]), clues))
         order.append(url)
     assert set(targets["good"]) <= set(order[: 3 + 20 + 4])
     assert order.index(further[1]) < 3 + 20 + 4
@@ -130,12 +132,12 @@ def test_standings_on_a_graph_that_can_be_ranked_by_hand():
     """A hub links to a kept page through a redirect, and to a page that cannot be read."""
     hub = Page("h", links=[Link("r"), Link("x"), Link("unfetched")])
     moved, kept = Page("r", links=[Link("k", tag="redirect")]), Page("k", verdict="kept", relevance=1.0)
-    found = standings({"one": [hub, moved, kept], "other": [hub, Page("x", verdict="too_hard")]})
+    found = rank_shares({"one": [hub, moved, kept], "other": [hub, Page("x", verdict="too_hard")]})
     # Every page gets the same share j of the jumps, and the hub passes on 0.85 j: in halves, or all to the kept page.
     assert found["PageRank"] == {"one": pytest.approx(1.425 / 3.85), "other": 0}
     assert found["focused"]["one"] == pytest.approx(1.85 / 3.85)
     assert found["double focused"]["one"] == pytest.approx(1)
-    assert standings({"one": [hub]}) == {}
+    assert rank_shares({"one": [hub]}) == {}
 
 
 def test_compare_sets_best_first_against_breadth_first(product, web):

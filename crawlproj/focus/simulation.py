@@ -1,15 +1,15 @@
-"""A crawl played out in memory, one page at a time, so that methods can be set side by side on the same pages."""
+"""A crawl's frontier in memory, one page at a time, so that methods can be compared on the same pages."""
 
 import heapq
 from collections.abc import Iterable
 from itertools import count
 
-from crawlproj.focus.clues import Sight
+from crawlproj.focus.clues import FetchResult
 from crawlproj.focus.method import Method
 from crawlproj.focus.ranker import Ranker
 
 
-class Trial:
+class SimulatedCrawl:
     """Ask it what to `choose`, fetch that, and let it `see` the result."""
 
     def __init__(self, method: Method, seeds: Iterable[str]) -> None:
@@ -27,12 +27,12 @@ class Trial:
                 return self._waiting.pop(entry[3])[3]
         return None
 
-    def see(self, sight: Sight) -> None:
+    def see(self, result: FetchResult) -> None:
         """Take in a page: the one chosen, or one of a warm-up."""
-        self._waiting.pop(sight.url, None)
-        self.ranker.see(sight)
-        depth = self.depths[sight.url] + (not sight.redirect)
-        for url in [sight.redirect] if sight.redirect else sight.clues:
+        self._waiting.pop(result.url, None)
+        self.ranker.see(result)
+        depth = self.depths[result.url] + (not result.redirect)
+        for url in [result.redirect] if result.redirect else result.clues:
             if url not in self.depths or (url in self._waiting and depth < self.depths[url]):
                 self.depths[url] = depth
                 self._queue(url, self.ranker.promise(url) if depth else 2.0, next(self._order))

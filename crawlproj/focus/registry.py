@@ -7,7 +7,7 @@ from pathlib import Path
 from crawlproj.errors import UserError, one_line
 from crawlproj.focus.method import Method
 
-OURS = {
+BUILT_IN = {
     "evidence": "crawlproj.focus.evidence:Evidence",
     "experience": "crawlproj.focus.experience:Experience",
     "apprentice": "crawlproj.focus.apprentice:Apprentice",
@@ -18,9 +18,9 @@ OURS = {
 
 def find_method(name: str) -> type[Method]:
     """`name` is one of ours, `FILE.py` if that defines one method, `FILE.py:Class`, or `module:Class`."""
-    source, _, wanted = OURS.get(name.lower(), name).partition(":")
+    source, _, wanted = BUILT_IN.get(name.lower(), name).partition(":")
     if not (source.endswith(".py") or wanted):
-        raise UserError(f"There is no method named {name!r}: choose one of {', '.join(OURS)}, or give a .py file.")
+        raise UserError(f"There is no method named {name!r}: choose one of {', '.join(BUILT_IN)}, or give a .py file.")
     try:
         if source.endswith(".py"):
             names = runpy.run_path(str(Path(source).expanduser()), run_name=__name__)

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import re
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -22,7 +23,9 @@ from crawlproj.services.redis import PrivateRedis
 logger = logging.getLogger(__name__)
 
 GRACE_MS = 1000  # several times as long as a worker takes to notice that Redis was emptied
-AWAY = (redis.ConnectionError, redis.TimeoutError)
+EPOCH_KEY = "crawlproj:epoch"  # see leases.lua
+# The replies of a server during a failover. From within a script, some servers give them only as part of another error.
+FAILING_OVER = re.compile(r"\b(READONLY|MASTERDOWN|NOREPLICAS)\b")
 PARAMETERS = {"socket_timeout": 3, "socket_connect_timeout": 3, "retry_on_timeout": False}
 
 
@@ -50,25 +53,36 @@ class RedisClient:
         return future
 
     async def call[T](self, work: Callable[[], T]) -> T:
-        """Run something that uses `client`, again and again while Redis is away."""
-        lost_at = None
+        """Run something that uses `client`, again and again while Redis is away or failing over."""
+        loop, lost_at = asyncio.get_running_loop(), None
         while True:
             try:
-                return await asyncio.get_running_loop().run_in_executor(self._thread, work)
-            except AWAY as error:
+                if lost_at is not None:
+                    await loop.run_in_executor(self._thread, self._reconnect)
+                return await loop.run_in_executor(self._thread, work)
+            except redis.RedisError as error:
+                if not _may_pass(error):
+                    raise UserError(
+                        f"The crawl stopped because Redis refused a command ({_cause(error)}): "
+                        "see to that, then run the same command to carry on."
+                    ) from error
                 if lost_at is None:
                     lost_at = time.monotonic()
-                    logger.warning("Lost Redis (%s); waiting up to %g s for it.", one_line(error), self._patience)
+                    logger.warning("Lost Redis (%s); waiting up to %g s for it.", _cause(error), self._patience)
                 if time.monotonic() > lost_at + self._patience:
                     raise UserError(
-                        f"The crawl stopped because Redis was away for {self._patience:g} s: "
-                        "start it, then run the same command to carry on."
+                        f"The crawl stopped because Redis was away for {self._patience:g} s ({_cause(error)}): "
+                        "start it, or point REDIS_URL at the primary, then run the same command to carry on."
                     ) from error
                 await asyncio.sleep(0.1)
-                if self._private:
-                    await asyncio.to_thread(self._private.connect)
-            except redis.RedisError as error:
-                raise UserError(f"Redis refused a command ({one_line(error)}): see to that, then carry on.") from error
+
+    def _reconnect(self) -> None:
+        """After a failover, the address may lead to another server, which may lack the last turns and pauses."""
+        self.client.connection_pool.disconnect()
+        if self._private:
+            self._private.connect()
+        _check_server(self.client)
+        self.client.delete(EPOCH_KEY)  # every worker then says again what it holds, as to an emptied Redis
 
     async def send_for_ever(self, idle_seconds: float, on_new_epoch: Callable[[], None]) -> None:
         """Send what is queued. When nothing is, still look in now and then, to learn if Redis was emptied."""
@@ -104,6 +118,7 @@ def _connect(url: str, settings: BaseSettings) -> redis.Redis:
     try:
         client: redis.Redis = get_redis_from_settings(Settings({"REDIS_URL": url, "REDIS_PARAMS": parameters}))
         client.ping()
+        _check_server(client)
     except ValueError, TypeError:
         # The library's own message may quote the password.
         raise UserError("REDIS_URL is malformed: write it as redis://:PASSWORD@HOST:PORT, with / as %2F.") from None
@@ -112,3 +127,30 @@ def _connect(url: str, settings: BaseSettings) -> redis.Redis:
             f"Redis cannot be reached ({one_line(error)}): check REDIS_URL and that the server is running."
         ) from None
     return client
+
+
+def _check_server(client: redis.Redis) -> None:
+    """Refuse a server on which turns and pauses would not hold."""
+    try:
+        info = client.info()
+    except redis.ResponseError as error:
+        if _may_pass(error):
+            raise
+        return  # some hosts forbid INFO
+    if info.get("cluster_enabled"):
+        raise UserError("REDIS_URL leads to a Redis Cluster, which a fleet cannot use: give it a single Redis server.")
+    if info.get("maxmemory") and (policy := info.get("maxmemory_policy", "noeviction")) != "noeviction":
+        raise UserError(
+            f"Redis evicts keys when it is full ({policy}), which would cut short the pauses between requests: "
+            "set its maxmemory-policy to noeviction."
+        )
+
+
+def _may_pass(error: redis.RedisError) -> bool:
+    passing = (redis.ConnectionError, redis.TimeoutError, redis.ReadOnlyError, redis.exceptions.MasterDownError)
+    return isinstance(error, passing) or bool(FAILING_OVER.search(str(error)))
+
+
+def _cause(error: redis.RedisError) -> str:
+    """Return the error without the hash and line of the script that met it."""
+    return one_line(error).partition(" script: ")[0].rstrip(".")

@@ -62,6 +62,7 @@ def ensure_crawl(database: Database, name: str, spider: str, arguments: dict[str
     """Return the crawl of that name, made now if there was none, and refuse one that is defined otherwise."""
     if not name.strip() or not name.isprintable() or len(name) > 200:
         raise UserError(f"{name[:40]!r} cannot name a crawl: use 1 to 200 printable characters.")
+    database.require_session()  # before a crawl is made that could not be locked
     database.run(
         "insert into store.crawls (name, spider, arguments, version) values (%s, %s, %s, %s) on conflict do nothing",
         [name, spider, Json(arguments), __version__],
@@ -77,6 +78,7 @@ def ensure_crawl(database: Database, name: str, spider: str, arguments: dict[str
 
 def lock_crawl(database: Database, crawl: Crawl, shared: bool = False) -> None:
     """Keep others from running the crawl until this connection closes. Only the workers of a fleet share the lock."""
+    database.require_session()
     if shared:
         # A worker that stalls in the middle of a commit must not hold up the others.
         database.run("set idle_in_transaction_session_timeout = '5s'; set idle_session_timeout = 0")

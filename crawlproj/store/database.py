@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from importlib import resources
 from itertools import starmap
 from typing import Any, Self
@@ -16,6 +17,7 @@ from crawlproj.errors import UserError, one_line
 from crawlproj.services.binaries import OLDEST_VERSION
 from crawlproj.services.home import default_home
 from crawlproj.services.postgres import Cluster
+from crawlproj.store.poolers import shares_sessions
 
 LOCK_SPACE = 0x63726177  # the first key of our advisory locks; the second is a crawl's id, or 0 for the schema
 WRITING = LOCK_SPACE - 1  # the first key of the lock that a crawl's workers hold to commit, one at a time
@@ -89,6 +91,18 @@ class Database:
     def transaction(self) -> Iterator[None]:
         with self.connection:
             yield
+
+    def require_session(self) -> None:
+        """Refuse a connection that cannot hold a lock from one transaction to the next."""
+        if self._shares_sessions:
+            raise UserError(
+                "DATABASE_URL leads to a pooler in transaction mode, which cannot keep a crawl from running twice at "
+                "once: connect to PostgreSQL directly, or use the pooler's session mode."
+            )
+
+    @cached_property
+    def _shares_sessions(self) -> bool:
+        return shares_sessions(self.connection, self.url)
 
     def _connect(self) -> Connection:
         connection = self.cluster.connect() if self.cluster else _connect_to(self.url)

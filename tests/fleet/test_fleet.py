@@ -26,10 +26,12 @@ PACE = {"domains": "uni.test", "DOWNLOAD_DELAY": 0.05}
 
 
 class RedisServer:
-    def __init__(self, home, address="127.0.0.1"):
+    def __init__(self, home, address="127.0.0.1", options=()):
         with socket.create_server((address, 0)) as probe:
             port = probe.getsockname()[1]
         self._command = [find_redis(home), "--bind", address, "--port", str(port), "--requirepass", "hunter2"]
+        self._command += map(str, options)
+        self.port = port
         self.url = f"redis://:hunter2@{address}:{port}"
         self.client = redis.Redis.from_url(self.url)
         self.start()

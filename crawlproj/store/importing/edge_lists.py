@@ -28,6 +28,7 @@ def add_edges(
     database: Database, name: str, labels: list[str], sources: NDArray[Any], targets: NDArray[Any]
 ) -> tuple[bool, int]:
     """Add all or nothing to the graph of that name. Return whether any was new, and the number of distinct links."""
+    database.require_session()  # within a transaction, every pooler would seem to give one
     with database.transaction():
         crawl = ensure_crawl(database, name, EDGE_LIST, {})
         lock_crawl(database, crawl)

@@ -48,6 +48,8 @@ CONTINUOUS = False  # wait for the next page that is due, instead of ending
 URLLENGTH_LIMIT = 2083  # characters
 DOWNLOAD_TIMEOUT = 60  # seconds for a whole response
 DOWNLOAD_MAXSIZE = 16 * 2**20  # bytes of a page, after decompression
+DOWNLOAD_FAIL_ON_DATALOSS = False  # what arrived of a page that was cut short is read, and the page is marked
+COMPRESSION_MAX_ENCODINGS = 5  # layers of compression on one body
 LINK_LIMIT = 50_000  # distinct links of a page
 CONCURRENT_REQUESTS = 256  # under way at once, each to another server
 FRONTIER_SITES = 2_000  # sites worked on at once; the rest take turns
@@ -66,6 +68,7 @@ WARC_MAXSIZE = 10**9  # bytes of a WARC file, at which the next is begun; 0 for 
 # The network
 
 DOWNLOAD_VERIFY_CERTIFICATES = True  # a bad certificate is the page's error
+CONNECTION_KEEPALIVE_TIMEOUT = 30  # seconds for which an idle connection may be used again
 DNS_OVERRIDES: dict[str, str | list[str]] = {}  # host to address, in place of the DNS; "*" stands for all others
 COOKIES_ENABLED = False  # only cookies that a redirect sets are returned; True returns all, as Scrapy does
 DEFAULT_REQUEST_HEADERS = {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8"}  # no language is preferred

@@ -1,6 +1,6 @@
 """The ways in which a request can end without a response."""
 
-from scrapy.exceptions import DownloadFailedError, IgnoreRequest
+from scrapy.exceptions import DownloadFailedError, DownloadTimeoutError, IgnoreRequest, ResponseDataLossError
 
 from crawlproj.items import Skip
 
@@ -15,6 +15,48 @@ class FetchError(DownloadFailedError):
 
 class ConnectError(FetchError):
     """The address did not take the connection, so nothing was sent. Another of the host's addresses might."""
+
+
+class LocalNetworkError(ConnectError):
+    """The fault is this machine's or its network's, such as no route or too many open files, and not the site's."""
+
+
+class ProxyError(LocalNetworkError):
+    """The proxy cannot be reached, or refuses us."""
+
+
+class TlsError(FetchError):
+    """No TLS session could be agreed, so nothing was sent."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, permanent=True)
+
+
+class CertificateError(TlsError):
+    """The site's certificate failed verification."""
+
+
+class MissingIssuerError(CertificateError):
+    """The certificates that the site sent lead to no trusted root, though they may say where the missing one is."""
+
+    def __init__(self, message: str, sent: list[bytes]) -> None:
+        super().__init__(message)
+        self.sent = sent  # in PEM, the site's own first
+
+
+class TimedOutError(FetchError, DownloadTimeoutError):
+    """The request was sent, and the response took too long."""
+
+
+class CutShortError(FetchError, ResponseDataLossError):
+    """The body ended early, or broke off in a fault."""
+
+
+class ResendError(FetchError):
+    """Nobody has failed, but the request must be sent again, on a new turn.
+
+    A kept connection turned out to be closed, or the handler has found that the site needs another way of speaking.
+    """
 
 
 class PermitExpiredError(FetchError):

@@ -14,6 +14,7 @@ BODY_POLICY = f"{PREFIX}body_policy"
 TRANSFER = f"{PREFIX}transfer"
 # Every status reaches the caller as it is, and Scrapy does not respell the URL.
 AS_SERVED: dict[str, object] = {"dont_redirect": True, "handle_httpstatus_all": True, "verbatim_url": True}
+ISSUERS = f"{PREFIX}issuers"  # PEM: the verified chain above the certificate of a site that does not send it all
 
 # Given a response's type and headers, returns the file to write the body to, or None if it is not to be kept.
 type Collector = Callable[[str | None, Sequence[tuple[bytes, bytes]]], Draft | None]
@@ -46,3 +47,4 @@ class Transfer:
     size: int | None = None  # of the whole body: counted if it was read, and otherwise as declared
     received: int = 0  # bytes of the body that were read
     file: str | None = None  # where under FILES_STORE the body went
+    cut_short: str | None = None  # why a successful response holds only the start of its body

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from crawlproj.formats.archives.stream import Damage, Place, Stream
+from crawlproj.parsing.http_heads import FOLD, HEADER_END
 from crawlproj.parsing.limits import ParseError
 
 HEADER_LIMIT = 2**16
@@ -18,8 +19,6 @@ _ARC = rb"([A-Za-z][\w+.-]{1,20}:[^\n]{0,20000}?) \S{0,80} (\d{12,17}) (?:(\S*)[
 START = re.compile(_WARC + b"|" + _ARC)
 _LATER_START = re.compile(_WARC + rb"|(?<=\n)" + _ARC)
 _BLANK = re.compile(rb"[\r\n\0]*")
-HEADER_END = re.compile(rb"\r*\n\r*\n")
-FOLD = re.compile(rb"\r?\n[ \t]+")
 _SINGLE = ("content-length", "warc-type", "warc-target-uri", "warc-date")
 
 

@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from crawlproj.formats.archives.bodies import dechunked, decompressed
-from crawlproj.formats.archives.records import FOLD, HEADER_END, DamagedError, Record
+from crawlproj.formats.archives.records import DamagedError, Record
 from crawlproj.items import Page
 from crawlproj.parsing.html import Document
+from crawlproj.parsing.http_heads import HEADER_END, list_items, read_fields, stated_length
 from crawlproj.parsing.mime import HTML_TYPES, XML_TYPES, declared_type, sniffed_type
 from crawlproj.parsing.pages import LONGEST_URL, PageReader, content_type_of
 from crawlproj.parsing.urls import from_header, normalise
@@ -42,11 +43,10 @@ class Response:
 
     @property
     def stated_size(self) -> int | None:
-        stated = self.headers.get(b"content-length", [b""])[0]
-        return int(stated) if stated.isdigit() and len(stated) < 19 else None
+        return stated_length(self.headers.get(b"content-length", []))
 
     def codings(self, name: bytes) -> list[bytes]:
-        return b" ".join(self.headers.get(name, ())).lower().replace(b",", b" ").split()
+        return list_items(self.headers.get(name, []))
 
     def read(self, reader: PageReader, url: str) -> tuple[Page, Document | None]:
         page, document = reader.read(url, self.status, self.headers, self.body)
@@ -87,9 +87,8 @@ def split_response(block: bytes) -> Response | None:
         if int(status[1]) < 200 and _STATUS.match(block):  # such as 100 Continue
             continue
         response = Response(int(status[1]), body=block)
-        for line in FOLD.sub(b" ", head[status.end() :]).split(b"\n")[1:]:
-            name, _, value = line.partition(b":")
-            response.headers.setdefault(name.strip().lower(), []).append(value.strip())
+        for name, value in read_fields(head[status.end() :]):
+            response.headers.setdefault(name.lower(), []).append(value)
         return response
     return None
 

@@ -17,8 +17,8 @@ from isal import isal_zlib
 from xopen import xopen
 
 from crawlproj.errors import UserError, one_line
+from crawlproj.parsing.http_bodies import GZIP
 
-GZIP = b"\x1f\x8b\x08"
 OTHER_COMPRESSIONS = (b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 COMPRESSED_STEP, STEP = 2**15, 2**20  # bytes read at once
 INFLATE_ERROR = cast("type[Exception]", isal_zlib.error)  # its stub declares an instance

@@ -98,6 +98,7 @@ SPIDER_MIDDLEWARES = {
 DOWNLOADER_MIDDLEWARES = {
     "crawlproj.engine.user_agent.UserAgentMiddleware": 500,
     "crawlproj.middlewares.cookies.RedirectCookiesMiddleware": 700,
+    "crawlproj.middlewares.dataloss.DataLossMiddleware": 950,
 }
 ITEM_PIPELINES = {
     "crawlproj.pipelines.warc.WarcPipeline": 799,

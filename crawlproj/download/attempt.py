@@ -4,11 +4,16 @@ from dataclasses import dataclass
 
 from scrapy.http import Response
 
-from crawlproj.download.errors import FetchError
+from crawlproj.download.errors import CUT_SHORT, FetchError
 from crawlproj.download.meta import PREFIX, Transfer
 from crawlproj.errors import one_line
 
 ATTEMPT = f"{PREFIX}attempt"  # its key in `Request.meta`
+
+
+def is_cut_short(response: Response) -> bool:
+    """Say whether only the start of a page arrived. A redirect or a refusal means the same without its body."""
+    return response.status < 300 and "dataloss" in response.flags
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,8 +29,22 @@ class Attempt:
     replaced: bool = False  # by a request that a middleware returned, such as a redirect or a retry
 
     @property
+    def cut_short(self) -> str | None:
+        """Why the response holds only the start of its page. That is the page's trouble, and not the site's."""
+        if self.response and is_cut_short(self.response):
+            return (self.transfer and self.transfer.cut_short) or CUT_SHORT
+        return None
+
+    @property
+    def page_failed(self) -> bool:
+        """Whether another visit may give more of the page."""
+        return self.failed or bool(self.cut_short)
+
+    @property
     def problem(self) -> str:
         """The error or the status, in words."""
+        if self.cut_short:
+            return self.cut_short
         if self.error is None:
             return f"HTTP {self.response.status}" if self.response else "a downloader middleware turned it away"
         if isinstance(self.error, FetchError):

@@ -4,6 +4,8 @@ from scrapy.exceptions import DownloadFailedError, DownloadTimeoutError, IgnoreR
 
 from crawlproj.items import Skip
 
+CUT_SHORT = "the body was cut short"
+
 
 class FetchError(DownloadFailedError):
     """No usable response. The message becomes the page's `error`."""

@@ -7,6 +7,7 @@ from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 from scrapy.utils.misc import load_object
 
+from crawlproj.download.handlers.tls import tls_options
 from crawlproj.engine.carried_settings import carry_settings_over
 from crawlproj.engine.preview import is_preview
 from crawlproj.engine.settings_check import DEFAULTS, check_settings
@@ -53,6 +54,7 @@ class Addon:
     def update_settings(self, settings: BaseSettings) -> None:
         _apply_preset(settings)
         check_settings(settings)
+        tls_options(settings)  # Scrapy would only log a handler's refusal of them
         for sentence in ineffective_settings(settings):
             logger.warning("%s", printable(sentence))
         _install_components(settings)

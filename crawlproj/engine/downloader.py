@@ -14,18 +14,27 @@ from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 
 from crawlproj.download.attempt import ATTEMPT, Attempt
-from crawlproj.download.errors import ConnectError, FetchError, PermitExpiredError, RefusedError
-from crawlproj.download.meta import PERMIT, TRANSFER, Permit
+from crawlproj.download.errors import (
+    CertificateError,
+    ConnectError,
+    FetchError,
+    PermitExpiredError,
+    RefusedError,
+    ResendError,
+)
+from crawlproj.download.meta import ISSUERS, PERMIT, TRANSFER, Permit
 from crawlproj.download.reservations import RESERVATION, Reservation
 from crawlproj.download.retry_after import retry_after
 from crawlproj.download.router import Route
 from crawlproj.engine import internals
+from crawlproj.engine.internal_requests import InternalRequests
+from crawlproj.engine.issuers import Issuers
 from crawlproj.engine.run import run_of
 from crawlproj.errors import UserError
 from crawlproj.items import Skip
 from crawlproj.parsing.urls import normalise
 
-MOST_SILENT_REPEATS = 8  # of a request that could not be sent
+MOST_SILENT_REPEATS = 8  # of a request that could not be sent, or that the handler handed back
 # The request whose middlewares are running. A request that they await inherits it.
 _enclosing: ContextVar[Reservation | None] = ContextVar("enclosing", default=None)
 
@@ -36,6 +45,7 @@ class Downloader:
         self._gate, self._router, self._reservations = self._run.gate, self._run.router, self._run.reservations
         self.handlers = internals.download_handlers(crawler)
         self.middleware = internals.downloader_middlewares(crawler)
+        self._issuers = Issuers(InternalRequests(crawler, self._reservations, awaited=True))
         self.active: set[Request] = set()
         self._tasks: set[asyncio.Task[Response | Request]] = set()
         self._most = crawler.settings.getint("CONCURRENT_REQUESTS") or 10_000
@@ -168,8 +178,9 @@ class Downloader:
     async def _send_to_any_address(self, request: Request, reservation: Reservation) -> Response:
         if reservation.error:
             raise reservation.error
-        tried, repeats = set(), 0
+        tried, chains, repeats = set(), set(), 0
         while True:
+            chain = self._issuers.chain_for(reservation.url)
             route = await self._router.route(reservation.url, request.meta.get("proxy"))
             if route.server != reservation.server:
                 self._reservations.release(reservation)
@@ -178,24 +189,30 @@ class Downloader:
                 await self._reservations.acquire(reservation)
                 async with self._connections:
                     await self._reservations.acquire(reservation)  # it may have been revoked meanwhile
-                    return await self._call_handler(request, reservation, route)
+                    return await self._call_handler(request, reservation, route, chain)
             except ConnectError:
                 tried.add(route.server)
                 if route.proxy or self._router.next_address(route) in tried:
                     raise
-            except PermitExpiredError:
+            except CertificateError as error:
+                chains.add(chain)
+                await self._issuers.revise(reservation.url, error)
+                if self._issuers.chain_for(reservation.url) in chains or len(chains) > MOST_SILENT_REPEATS:
+                    raise
+            except PermitExpiredError, ResendError:
                 if (repeats := repeats + 1) > MOST_SILENT_REPEATS:
                     raise
 
-    async def _call_handler(self, request: Request, reservation: Reservation, route: Route) -> Response:
+    async def _call_handler(self, request: Request, reservation: Reservation, route: Route, chain: bytes) -> Response:
         turn, began, response = self._reservations.use(reservation), time.monotonic(), None
         assert turn
         request.meta[PERMIT] = Permit(reservation.url, route.address, partial(self._gate.is_valid, turn))
+        request.meta[ISSUERS] = chain
         try:
             response = await self.handlers.download_request_async(request)
             return response
         finally:
-            del request.meta[PERMIT]
+            del request.meta[PERMIT], request.meta[ISSUERS]
             seconds, transfer = time.monotonic() - began, request.meta.get(TRANSFER)
             size = transfer.received if transfer else len(response.body) if response else None
             self._gate.end(turn, _slot(request, reservation), seconds, size, _asked_pause(response))

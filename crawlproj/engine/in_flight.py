@@ -110,7 +110,7 @@ class InFlight:
         if attempt.response is None and attempt.error is None:
             self._recorder.skip(target, TURNED_AWAY)
         elif request.meta.get(PARSED):  # a pipeline or a middleware dropped the page, but it was requested
-            self._recorder.add_page(target, bare_page(request), attempt.failed)
+            self._recorder.add_page(target, bare_page(request), attempt.page_failed)
         else:  # no item stands for it, and the spider's own pipelines would not know what to do with one
             page, _ = self._run.parser.parse_here(request, attempt.response)
             for link in page.links:

@@ -22,12 +22,13 @@ from crawlproj.parsing.urls import normalise
 
 MOST_REWRITES = 5  # requests that middlewares return in place of one
 
-type Download = Callable[[Request, Reservation], Awaitable[Response | Request]]
+type Download = Callable[[Request, Reservation, bool], Awaitable[Response | Request]]
 
 
 class InternalRequests:
-    def __init__(self, crawler: Crawler, reservations: Reservations) -> None:
-        self._crawler, self._reservations = crawler, reservations
+    def __init__(self, crawler: Crawler, reservations: Reservations, awaited: bool = False) -> None:
+        """`awaited` means that another request's download is waiting for these."""
+        self._crawler, self._reservations, self._awaited = crawler, reservations, awaited
 
     async def get(
         self,
@@ -72,14 +73,14 @@ class InternalRequests:
         if check:
             await check(url)
         attempt = await self.attempt(await self._reservations.prepare(url), size_limit, truncate)
-        if attempt.response is None:
+        if attempt.response is None or attempt.cut_short:  # the start of a robots.txt may lack the rule that forbids
             raise attempt.error if isinstance(attempt.error, FetchError) else FetchError(attempt.problem)
         return attempt.response
 
     async def _download(self, request: Request, reservation: Reservation) -> Response | Request | None:
         download: Download = cast("Any", self._crawler.engine.downloader).download
         try:
-            return await download(request, reservation)
+            return await download(request, reservation, self._awaited)
         except RefusedError, LongPauseError, NotLeasedError:
             raise
         except Exception as error:

@@ -90,9 +90,10 @@ class ResponseParser:
             await next(iter(backlog)).wait()
 
     def _reviewed(self, request: Request, response: Response | None, page: Page, document: Document | None) -> Parsed:
-        target = _target(request)
+        target, attempt = _target(request), _attempt(request)
+        page.error = attempt.cut_short or page.error
         page.depth = target.depth if target.depth < ORPHAN_DEPTH else None
-        page.attach(Download(target, response, _attempt(request).failed))
+        page.attach(Download(target, response, attempt.page_failed))
         self._rules.review(page, document, target)
         return page, document
 
@@ -103,7 +104,7 @@ def bare_page(request: Request) -> Page:
     if transfer := attempt.transfer:
         page.status, page.mime, page.size = transfer.status, transfer.mime, transfer.size
     if attempt.response:
-        page.status = attempt.response.status
+        page.status, page.error = attempt.response.status, attempt.cut_short
     else:
         page.error = attempt.problem
     return page

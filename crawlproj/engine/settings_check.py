@@ -44,6 +44,9 @@ def check_settings(settings: BaseSettings) -> None:
     overrides = settings.getdict("DNS_OVERRIDES").values()
     addresses = [address for value in overrides for address in ([value] if isinstance(value, str) else value or ())]
     _check(lambda _: [ip_address(address) for address in addresses], "DNS_OVERRIDES", "a map of hosts to addresses")
+    for name in ("CONCURRENT_CONNECTIONS_PER_HANDLER", "DOWNLOAD_WARNSIZE"):
+        if settings[name] is not None and _check(settings.getint, name, "a whole number") < 0:
+            raise UserError(f"{name} is {settings[name]}: make it 0 or more.")
     slot_paces(settings, Pace(0, 0, 0))
     if settings.getbool("CONTINUOUS") and not settings.getfloat("REVISIT_DAYS"):
         raise UserError("With REVISIT_DAYS=0 a continuous crawl would never rest: give it a number of days.")

@@ -26,10 +26,11 @@ class SitemapReader:
 
     async def read(self, target: Target, attempt: Attempt) -> None:
         """Offer what a sitemap lists, and record its outcome."""
-        if attempt.failed and target.tries < self._retries:
+        if attempt.page_failed and target.tries < self._retries:
             self._recorder.retry(target, attempt.problem)
             return
         sitemap, enqueuer = await _parse(target.url, attempt), self._enqueuer
+        sitemap.error = attempt.cut_short or sitemap.error
         if sitemap.sitemaps and target.hops >= MOST_HOPS:
             sitemap.sitemaps, sitemap.error = [], f"sitemaps lead to sitemaps more than {MOST_HOPS} times"
         redirected = attempt.response is not None and attempt.response.status in REDIRECTS

@@ -3,7 +3,7 @@ from functools import partial
 
 import pytest
 
-from crawlproj.download.handlers import curl_http
+from crawlproj.download.handlers import http
 from tests.support.certificates import Certified
 from tests.support.downloading import Downloads
 from tests.support.raw import RawServer
@@ -34,7 +34,7 @@ def downloads(downloads_with):
 def any_reader(request, monkeypatch):
     """Run a test with each of the two readers."""
     if request.param == "lenient":
-        monkeypatch.setattr(curl_http, "Site", partial(curl_http.Site, curl_http.Dialect.LENIENT))
+        monkeypatch.setattr(http, "Site", partial(http.Site, http.Dialect.LENIENT))
 
 
 @pytest.fixture

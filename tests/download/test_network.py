@@ -6,8 +6,6 @@ import ipaddress
 import json
 import os
 import socket
-import ssl
-import threading
 import time
 import zlib
 from contextlib import suppress
@@ -15,7 +13,6 @@ from pathlib import Path
 
 import brotli
 import pytest
-import trustme
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -23,7 +20,9 @@ from crawlproj.download.addresses import Reach, permitted, reach_of
 from crawlproj.download.errors import FetchError, RefusedError
 from crawlproj.download.resolver import Resolver
 from crawlproj.download.router import Router
+from tests.support.certificates import Certified
 from tests.support.product import wait_until
+from tests.support.proxies import Tunnel
 from tests.support.web import Answer, html, moved
 
 REACHES = {
@@ -147,22 +146,16 @@ def test_a_crawl_listens_on_no_port(product, web):
 
 
 @pytest.fixture
-def certify(product):
-    """Make a server's TLS context, signed by an authority that the product trusts."""
-    trusted = trustme.CA()
-    trusted.cert_pem.write_to_path(product.folder / "ca.pem")
-    product.environment["SSL_CERT_FILE"] = str(product.folder / "ca.pem")
-
-    def certify(name, authority=trusted):
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        authority.issue_cert(name).configure_cert(context)
-        return context
-
-    return certify
+def product(root, product):
+    """With the test's authority among its roots."""
+    product.environment["SSL_CERT_FILE"] = os.environ["SSL_CERT_FILE"]
+    return product
 
 
 def test_https_works_and_a_bad_certificate_is_the_pages_error(product, web, certify):
-    forged = web.site("forged.uni.test", {"*": html()}, tls=certify("forged.uni.test", trustme.CA()))
+    forged = web.site(
+        "forged.uni.test", {"*": html()}, tls=certify("forged.uni.test", Certified("Stranger", authority=True))
+    )
     misnamed = web.site("misnamed.uni.test", {"*": html()}, tls=certify("other.test"))
     home = html(forged.url(), forged.url("/2"), misnamed.url(), "http://nowhere.uni.test/")
     site = web.site(routes={"/": home}, tls=certify("www.uni.test"))
@@ -215,27 +208,14 @@ def test_an_http_proxy_is_used_with_its_password_which_is_never_logged(product, 
 
 
 def test_https_is_tunnelled_through_a_proxy(product, web, certify):
-    site, tunnels = web.site(routes={"/": html()}, tls=certify("www.uni.test")), []
-
-    def relay(source, sink):
-        with suppress(OSError):
-            while data := source.recv(65536):
-                sink.sendall(data)
-            sink.shutdown(socket.SHUT_WR)
-
-    def tunnel():
-        with listener.accept()[0] as client, socket.create_connection((site.address, site.port)) as server:
-            tunnels.append(client.recv(65536).split()[:2])
-            client.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
-            threading.Thread(target=relay, args=(server, client), daemon=True).start()
-            relay(client, server)
-
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        threading.Thread(target=tunnel, daemon=True).start()
-        product.environment["https_proxy"] = f"127.0.0.1:{listener.getsockname()[1]}"
+    site = web.site(routes={"/": html()}, tls=certify("www.uni.test"))
+    with Tunnel(site) as proxy:
+        product.environment["https_proxy"] = f"me:hunter2@127.0.0.1:{proxy.port}"
         product.crawl(site.url())
-    assert tunnels == [[b"CONNECT", f"www.uni.test:{site.port}".encode()]]
+    assert [request.split()[:2] for request in proxy.requests] == [[b"CONNECT", f"www.uni.test:{site.port}".encode()]]
+    assert b"Proxy-Authorization: Basic bWU6aHVudGVyMg==" in proxy.requests[0]
     assert site.paths == ["/"]
+    assert not any("Proxy-Authorization" in asked.headers for asked in site.log)
 
 
 def test_responses_past_a_limit_are_refused_and_recorded(product, web):
@@ -258,7 +238,7 @@ def test_responses_past_a_limit_are_refused_and_recorded(product, web):
     assert {path: product.pages()[site.url(path)].error for path in routes} == {
         **dict.fromkeys(["/large", "/endless", "/bomb"], "it is larger than the limit of 200,000 bytes"),
         "/drip": "timed out after 2 seconds",
-        "/cut": "the body was cut short or could not be unpacked",
+        "/cut": "the body was cut short",
         "/deep": "its elements are nested more than 5,000 deep",
         "/wide": "it has 12 links, of which LINK_LIMIT keeps the first 10",
     }

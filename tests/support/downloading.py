@@ -8,7 +8,7 @@ from scrapy.crawler import Crawler
 from scrapy.settings import Settings
 
 from crawlproj.download.errors import ResendError
-from crawlproj.download.handlers.curl_http import HttpDownloadHandler
+from crawlproj.download.handlers.http import HttpDownloadHandler
 from crawlproj.download.meta import BODY_POLICY, PERMIT, Permit
 
 

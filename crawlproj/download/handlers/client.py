@@ -4,10 +4,9 @@ import math
 
 from scrapy.settings import BaseSettings
 
-from crawlproj.download.errors import CutShortError, FetchError, ResendError
+from crawlproj.download.errors import CUT_SHORT, CutShortError, FetchError, ResendError
 from crawlproj.download.handlers.exchange import Exchange
 from crawlproj.download.handlers.failures import UnreadableError, failure_of
-from crawlproj.download.handlers.incoming import CUT_SHORT
 from crawlproj.download.handlers.libcurl import pycurl
 from crawlproj.download.handlers.multi import Multi
 from crawlproj.download.handlers.outgoing import Options

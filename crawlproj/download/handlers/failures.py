@@ -5,6 +5,7 @@ import os
 import re
 
 from crawlproj.download.errors import (
+    CUT_SHORT,
     CertificateError,
     ConnectError,
     CutShortError,
@@ -15,7 +16,6 @@ from crawlproj.download.errors import (
     TlsError,
 )
 from crawlproj.download.handlers.exchange import Exchange
-from crawlproj.download.handlers.incoming import CUT_SHORT
 from crawlproj.download.handlers.libcurl import pycurl
 
 LOCAL_ERRNOS = {

@@ -14,7 +14,7 @@ from scrapy.exceptions import StopDownload
 from scrapy.http import Headers
 from scrapy.settings import BaseSettings
 
-from crawlproj.download.errors import CutShortError, FetchError
+from crawlproj.download.errors import CUT_SHORT, CutShortError, FetchError
 from crawlproj.download.files import Draft
 from crawlproj.download.handlers.deadline import Deadline
 from crawlproj.download.meta import BODY_POLICY, TRANSFER, BodyPolicy, Transfer
@@ -27,7 +27,6 @@ logger = logging.getLogger(__name__)
 LONGEST_HEAD = 256 * 1024  # as in Chromium
 DRAINED_BYTES = 16_384  # reading so little costs the server less than a new connection
 NEEDLESS_BODY_SECONDS = 2.0  # the wait for a redirect's body, or for one that is only drained
-CUT_SHORT = "the body was cut short"
 NOT_DECOMPRESSED = "the body could not be unpacked"
 _READ_ALL = BodyPolicy()
 

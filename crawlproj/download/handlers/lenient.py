@@ -2,10 +2,10 @@
 
 import re
 
-from crawlproj.download.errors import CutShortError, FetchError
+from crawlproj.download.errors import CUT_SHORT, CutShortError, FetchError
 from crawlproj.download.handlers.connections import Connection
 from crawlproj.download.handlers.exchange import Exchange
-from crawlproj.download.handlers.incoming import CUT_SHORT, LONGEST_HEAD, Incoming, invalid_response
+from crawlproj.download.handlers.incoming import LONGEST_HEAD, Incoming, invalid_response
 from crawlproj.parsing.http_bodies import Dechunker
 from crawlproj.parsing.http_heads import HEADER_END, is_interim
 

@@ -41,11 +41,14 @@ _FORGET = """
     )"""
 
 # A 304 leaves the page as it was. So does a failure that may pass, but for the error, unless there has
-# been no answer twice running.
+# been no answer twice running. The start of a page replaces only an earlier start, known by its lack of a digest.
 _REVISITS = f"""
     with seen as materialized (
         select n.*, n.status is not distinct from 304 or
-            (n.failed and p.status < 400 and (n.status is not null or not p.failed)) is true as kept,
+            (n.failed and p.status < 400 and (n.status is not null or not p.failed)
+                and not (n.status is not null and n.status < 300 and n.targets <> '{{}}'
+                    and p.failed and p.status < 300 and p.digest is null and p.file is null)
+            ) is true as kept,
             (n.status, n.mime, n.title, n.digest, n.file) is distinct from (p.status, p.mime, p.title, p.digest, p.file)
                 as differs
         from {_ROWS} join store.pages p on p.id = n.id where p.fetched_at < n.fetched_at
@@ -97,6 +100,8 @@ def page_row(page_id: int, page: Page, link_ids: list[int], failed: bool = False
     row = {name: value for name in FIELDS if (value := getattr(page, name)) is not None}
     if page.error or not 200 <= (page.status or 0) < 300:
         row["etag"] = row["last_modified"] = None  # a 304 would only confirm the failure
+    if failed:
+        row["digest"] = None
     if page.robots:
         row["robots"] = " ".join(page.robots)
     if page.text and not {"noindex", "noarchive"}.intersection(page.robots):

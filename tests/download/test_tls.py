@@ -3,6 +3,7 @@
 import logging
 import socket
 import ssl
+import subprocess
 import warnings
 from contextlib import suppress
 
@@ -21,6 +22,8 @@ from crawlproj.download.errors import (
     ResendError,
     TlsError,
 )
+from crawlproj.download.handlers.client import COMMON_OPTIONS
+from crawlproj.download.handlers.libcurl import pycurl
 from crawlproj.download.meta import ISSUERS
 from crawlproj.errors import UserError
 from tests.support.certificates import Certified
@@ -192,6 +195,26 @@ def test_a_hang_up_in_the_handshake_may_pass_but_another_protocol_will_not(downl
         downloads.once(f"https://www.uni.test:{stack.enter_context(HangingUp(b'')).port}/")
     with pytest.raises(TlsError, match="wrong version number"):
         downloads.once(f"https://www.uni.test:{stack.enter_context(HangingUp(OK)).port}/")
+
+
+@either_reader
+def test_a_handshake_that_never_ends_is_given_up(downloads_with, monkeypatch):
+    monkeypatch.setitem(COMMON_OPTIONS, pycurl.CONNECTTIMEOUT, 1)
+    with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(ConnectError, match="timed out"):
+        downloads_with(DOWNLOAD_TIMEOUT=0).once(f"https://www.uni.test:{silent.getsockname()[1]}/")
+
+
+def test_a_server_with_only_finite_field_key_exchange_needs_the_setting(downloads_with, serve, certify, tmp_path):
+    group = subprocess.run(
+        "openssl genpkey -genparam -algorithm DH -pkeyopt group:ffdhe2048".split(), capture_output=True
+    )
+    (tmp_path / "group.pem").write_bytes(group.stdout)
+    context = limited(certify(key=RSA), ciphers="DHE-RSA-AES128-GCM-SHA256")
+    context.load_dh_params(tmp_path / "group.pem")
+    url = serve(OK, context).url()
+    with pytest.raises(TlsError):
+        downloads_with().once(url)
+    assert downloads_with(DOWNLOADER_CLIENT_TLS_CIPHERS="ALL").once(url).status == 200
 
 
 class Http2Server(RawServer):

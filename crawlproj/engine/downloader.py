@@ -1,6 +1,7 @@
 """Scrapy's DOWNLOADER: its middlewares and download handlers as usual, with the gate in place of its slots."""
 
 import asyncio
+import logging
 import time
 from contextvars import ContextVar
 from dataclasses import replace
@@ -34,6 +35,7 @@ from crawlproj.errors import UserError
 from crawlproj.items import Skip
 from crawlproj.parsing.urls import normalise
 
+logger = logging.getLogger(__name__)
 MOST_SILENT_REPEATS = 8  # of a request that could not be sent, or that the handler handed back
 # The request whose middlewares are running. A request that they await inherits it.
 _enclosing: ContextVar[Reservation | None] = ContextVar("enclosing", default=None)
@@ -89,7 +91,12 @@ class Downloader:
             raise RefusedError(Skip("scheme", "only http and https are fetched"))
         if typed:
             self._router.trust([url])
-        await self._run.check_url(url)
+        try:
+            await self._run.check_url(url)
+        except IgnoreRequest as refusal:
+            # No table records it, and Scrapy says nothing of an IgnoreRequest.
+            logger.log(logging.WARNING if typed else logging.DEBUG, "%s is not fetched (%s).", url, refusal)
+            raise
         return await self.download(
             request, await self._reservations.prepare(url, request.meta.get("proxy")), awaited=True
         )

@@ -45,6 +45,7 @@ class InFlight:
         self._storage = RequestStorage(crawler.spider)
         self._pipelines = [p for p in internals.item_pipelines(crawler.engine) if isinstance(p, StoresPages)]
         self._entries: dict[int, _Entry] = {}  # by request id
+        self._warned_of_robots = False
         self.responses = 0  # that reached the engine, of the requests that have ended
 
     def __len__(self) -> int:
@@ -74,6 +75,9 @@ class InFlight:
         if (url := normalise(request.url)) is None:
             logger.warning("Only http and https are fetched, so %s is dropped.", request)
             return False
+        if request.meta.get("dont_obey_robotstxt") and not self._warned_of_robots:
+            self._warned_of_robots = True
+            logger.warning("The meta key dont_obey_robotstxt has no effect: only ROBOTSTXT_OBEY=False lifts the rule.")
         parent = self._entries.get(request.id) or self._entries.get(request.parent_id or 0)
         if parent is None:
             self._seeds.add(self._target(request, url, 0, 0), request.dont_filter)
@@ -102,6 +106,7 @@ class InFlight:
     def _record(self, target: Target, request: Request, attempt: Attempt) -> None:
         cause = attempt.interruption
         if cause and self._spider and not isinstance(cause, (IgnoreRequest, *STAYS_PENDING)):
+            logger.error("Error downloading %s", request, exc_info=cause)
             self._run.fail(component_failure("A downloader middleware", cause))
         if self._run.failure or isinstance(cause, STAYS_PENDING):
             self._recorder.abandon(target)

@@ -7,10 +7,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from scrapy import Request, Spider
+from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 from twisted.python.failure import Failure
 
-from crawlproj.download.attempt import ATTEMPT
+from crawlproj.download.attempt import ATTEMPT, Attempt
 from crawlproj.download.meta import AS_SERVED, BODY_POLICY, BodyPolicy, Collector
 from crawlproj.errors import UserError
 from crawlproj.formats.seeds import read_domains, read_urls
@@ -77,9 +78,11 @@ class GraphSpider(Spider):
     async def parse_failure(self, failure: Failure) -> AsyncIterator[Page]:
         """Yield a page with the `error` of a download that has failed for good."""
         request: Request = failure.request  # type: ignore[attr-defined]
-        if ATTEMPT not in request.meta or request.meta[ATTEMPT].error is not failure.value:
+        attempt: Attempt = request.meta.get(ATTEMPT) or Attempt()
+        if failure.value is attempt.error:
+            yield self.finish(*self.crawl_run.parser.parse_here(request, None))
+        elif failure.value is not attempt.interruption and not isinstance(failure.value, IgnoreRequest):
             failure.raiseException()
-        yield self.finish(*self.crawl_run.parser.parse_here(request, None))
 
     def finish(self, page: Page, document: Document | None) -> Page:
         """Add to a page what the spider makes of it, once the rules have reviewed it."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from scrapy.commands import ScrapyCommand
 from scrapy.exceptions import UsageError
+from scrapy.spiderloader import get_spider_loader
 
 from crawlproj.commands.shared.crawling import run_spider
 from crawlproj.engine.command import CrawlingCommand, plain_failure
@@ -63,10 +64,10 @@ class Command(CrawlingCommand):
             _check(opts, files)
             labels = read_labels(opts.labels) if opts.labels else None
             targets = read_urls(opts.targets) if opts.targets else []
-            assert self.crawler_process is not None
+            assert self.settings is not None
             # The methods are compared in this process's memory, so it cannot be one worker among others.
             os.environ.pop("CRAWLPROJ_REDIS_URL", None)
-            self.crawler_process.settings.update({"REDIS_URL": None, "WORKERS": 1}, "cmdline")
+            self.settings.update({"REDIS_URL": None, "WORKERS": 1}, "cmdline")
             run_spider(self, self._comparing(args[0] if args else "best_first", opts), opts.spargs | {"crawl": name})
             if not self.exitcode:
                 _show(self._strategy, labels, targets, files)
@@ -76,8 +77,8 @@ class Command(CrawlingCommand):
         from crawlproj.focus.comparison import Comparison
         from crawlproj.strategies.compare import CompareStrategy
 
-        assert self.crawler_process is not None
-        loader = self.crawler_process.spider_loader
+        assert self.settings is not None
+        loader = get_spider_loader(self.settings)
         focused = {
             known: cls for known in sorted(loader.list()) if issubclass(cls := loader.load(known), FocusedSpider)
         }

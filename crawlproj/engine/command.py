@@ -17,6 +17,7 @@ from inspect import cleandoc
 from io import TextIOWrapper
 
 import psycopg2
+from scrapy import Spider
 from scrapy.commands import ScrapyCommand
 from scrapy.exceptions import UsageError
 from scrapy.settings import BaseSettings
@@ -109,22 +110,27 @@ class DatabaseCommand(PlainCommand):
 
 
 class CrawlingCommand(RunsSpider):
-    """A command that runs one spider."""
+    """A command that runs one spider. It makes the crawler process itself, once the spider's settings are known."""
 
+    requires_crawler_process = False
     words: list[str]  # the command's name and positional arguments, with which further workers are started
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
         super().process_options(args, opts)
         self.words = [type(self).__module__.rpartition(".")[2], *args]
-        assert self.settings is not None
-        prepare_process(self.settings)
 
 
-def prepare_process(settings: BaseSettings) -> None:
-    """Run before Scrapy makes its crawler process."""
+def prepare_process(settings: BaseSettings, spider: type[Spider] | None) -> None:
+    """Settle what Scrapy reads when it makes the crawler process, which is before it asks the spider."""
+    wanted = settings.copy()
+    if spider:
+        spider.update_settings(wanted)
+    # Other people's download handlers, scrapy-playwright among them, count on the reactor that Scrapy usually has.
+    handlers = wanted.getdict("DOWNLOAD_HANDLERS") or wanted.getdict("DOWNLOAD_HANDLERS_BY_NAME")
+    if handlers or wanted.getbool("TWISTED_REACTOR_ENABLED"):
+        settings.set("TWISTED_REACTOR_ENABLED", True, "project")
     if loop := settings["ASYNCIO_EVENT_LOOP"]:
         # Scrapy would first make a default loop and drop it unclosed, which can print a traceback at exit.
         asyncio.set_event_loop(load_object(loop)())
-    # At the usual log level, leave out Scrapy's lists of components and stats.
-    if settings["LOG_LEVEL"] in ("INFO", logging.INFO):
+    if settings["LOG_LEVEL"] in ("INFO", logging.INFO):  # leave out Scrapy's lists of components and stats
         settings["LOG_LEVELS"].set("scrapy", "WARNING", "default")

@@ -31,7 +31,7 @@ from crawlproj.engine import internals
 from crawlproj.engine.internal_requests import InternalRequests
 from crawlproj.engine.issuers import Issuers
 from crawlproj.engine.run import run_of
-from crawlproj.errors import UserError
+from crawlproj.errors import UserError, one_line
 from crawlproj.items import Skip
 from crawlproj.parsing.urls import normalise
 
@@ -170,7 +170,9 @@ class Downloader:
         except IgnoreRequest, CloseSpider:
             raise
         except (UserError, NotSupported) as error:
-            self._run.fail(error if isinstance(error, UserError) else UserError(f"{error}: mend DOWNLOAD_HANDLERS."))
+            self._run.fail(
+                error if isinstance(error, UserError) else UserError(f"{one_line(error)}: mend DOWNLOAD_HANDLERS.")
+            )
             raise CloseSpider("failed", error=True) from error
         except Exception as error:
             cancelled = isinstance(error, DownloadCancelledError | StopDownload)  # as for a body past the size limit

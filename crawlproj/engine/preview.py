@@ -5,6 +5,7 @@ from argparse import Namespace
 from scrapy.commands import ScrapyCommand
 from scrapy.core.scheduler import Scheduler
 from scrapy.settings import BaseSettings
+from scrapy.spiderloader import get_spider_loader
 
 from crawlproj.engine.command import plain_failure, prepare_process
 
@@ -26,7 +27,8 @@ class PreviewCommand(ScrapyCommand):
         queue = "scrapy.pqueues.ScrapyPriorityQueue"
         self.settings.update({"SCHEDULER": PreviewScheduler, "JOBDIR": None}, "cmdline")
         self.settings.set("SCHEDULER_PRIORITY_QUEUE", queue, "command")
-        prepare_process(self.settings)
+        name, loader = getattr(opts, "spider", None), get_spider_loader(self.settings)
+        prepare_process(self.settings, loader.load(name) if name and name in loader.list() else None)
 
     def run(self, args: list[str], opts: Namespace) -> None:
         with plain_failure(self):

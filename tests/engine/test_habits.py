@@ -153,8 +153,8 @@ def notes(product):
     return [json.loads(line) for line in (product.folder / "notes.jsonl").read_text().splitlines()]
 
 
-def run_titles(product, site, **options):
-    (product.folder / "titles.py").write_text(TITLES)
+def run_titles(product, site, source=TITLES, **options):
+    (product.folder / "titles.py").write_text(source)
     feeds = json.dumps({"out.jsonl": {"format": "jsonlines", "overwrite": True}})
     product.start(site.url(), "titles.py", "runspider", FEEDS=feeds, **options).finish()
     lines = (product.folder / "out.jsonl").read_text().splitlines()
@@ -169,6 +169,13 @@ def test_a_download_handler_is_used_behind_the_gate_and_under_our_name(product, 
     assert min(pause for _, pause in web.pauses(site.address)) >= 0.2
     assert (site.url(), site.url("/2")) in product.links()
     assert product.pages()[site.url("/broken")].error == "the download handler failed (no browser)"
+
+
+def test_a_spiders_own_download_handler_may_need_the_twisted_reactor(product, web):
+    site = web.site("127.0.7.9", {"/": html("/1"), "*": html()}, address="127.0.7.9")
+    handler = "scrapy.core.downloader.handlers.http11.HTTP11DownloadHandler"
+    spider = f"{TITLES}\n    custom_settings = {{'DOWNLOAD_HANDLERS': {{'http': '{handler}'}}}}"
+    assert run_titles(product, site, spider) == ["/", "/1"]
 
 
 def test_a_download_handler_that_cannot_be_loaded_stops_the_crawl(product, site):
@@ -342,4 +349,5 @@ def test_each_of_scrapys_settings_is_read_by_something_that_runs_or_is_named():
     read = {name for path in running for name in re.findall(r"""["']([A-Z][A-Z0-9_]+)["']""", path.read_text())}
     names = [name.removesuffix("_BASE") for name in vars(default_settings) if name.isupper()]
     assert len(names) > 200
+    read |= {name for name in names if name.endswith("_ACL")}  # the media pipelines put these names together
     assert sorted({name for name in names if name not in read and not advice_for(name)}) == []

@@ -9,10 +9,13 @@ import sys
 from contextlib import suppress
 
 from scrapy import Spider, signals
-from scrapy.crawler import Crawler
+from scrapy.crawler import AsyncCrawlerProcess, Crawler
+from scrapy.settings import BaseSettings
+from scrapy.spiderloader import get_spider_loader
+from scrapy.utils.log import configure_logging
 
 from crawlproj.commands.text.summary import no_seed, summary
-from crawlproj.engine.command import CrawlingCommand, plain_failure
+from crawlproj.engine.command import CrawlingCommand, plain_failure, prepare_process
 from crawlproj.errors import UserError
 from crawlproj.fleet.local import FOLLOWER, Followers
 
@@ -34,11 +37,16 @@ def _crawl(command: CrawlingCommand, spider: type[Spider] | str, arguments: dict
     from crawlproj.engine.scheduler import CLOSING
     from crawlproj.engine.settings_check import check_settings
 
-    process = command.crawler_process
-    assert process is not None
-    if isinstance(spider, str) and spider not in (names := sorted(process.spider_loader.list())):
-        raise UserError(f"There is no spider named {spider!r}: choose one of {', '.join(names)}.")
-    check_settings(process.settings)
+    settings = command.settings
+    assert settings is not None
+    try:
+        check_settings(settings)
+        spider = _load_spider(settings, spider) if isinstance(spider, str) else spider
+    except UserError:
+        configure_logging(settings)  # as the crawler process would, so that LOG_FILE gets the message
+        raise
+    prepare_process(settings, spider)
+    process = command.crawler_process = AsyncCrawlerProcess(settings)
     _allow_many_connections()
     words = [word for name, value in arguments.items() for word in ("-a", f"{name}={value}")]
     followers = Followers([*command.words, *words], process.settings)
@@ -57,6 +65,13 @@ def _crawl(command: CrawlingCommand, spider: type[Spider] | str, arguments: dict
         raise KeyboardInterrupt
     task.result()
     return crawler
+
+
+def _load_spider(settings: BaseSettings, name: str) -> type[Spider]:
+    loader = get_spider_loader(settings)
+    if name not in loader.list():
+        raise UserError(f"There is no spider named {name!r}: choose one of {', '.join(sorted(loader.list()))}.")
+    return loader.load(name)
 
 
 def _report(command: CrawlingCommand, crawler: Crawler) -> None:

@@ -101,7 +101,7 @@ DOWNLOADER_MIDDLEWARES = {
     "crawlproj.middlewares.dataloss.DataLossMiddleware": 950,
 }
 ITEM_PIPELINES = {
-    "crawlproj.pipelines.warc.WarcPipeline": 799,
+    "crawlproj.pipelines.warc.WarcPipeline": 799.9,
     "crawlproj.pipelines.postgres.PostgresPipeline": 800,
 }
 EXTENSIONS = {"crawlproj.engine.run.CrawlRun": 0, "crawlproj.engine.progress.Progress": 1}

@@ -40,6 +40,27 @@ class Link:
         return Link, (self.target, self.anchor, self.tag, self.nofollow, self.asset, self.kind, self.skip)
 
 
+class WarcRecord(NamedTuple):
+    """A record in a WARC file, as a later one refers to it. No field has a space."""
+
+    file: str  # its name, within WARC_STORE
+    type: str
+    id: str
+    date: str
+    payload_digest: str  # empty if it has no payload
+
+
+class StoredPage(NamedTuple):
+    """What was kept of a page's last whole answer, which a 304 would leave as it is."""
+
+    mime: str | None
+    robots: list[str]
+    verdict: str | None
+    file: str | None
+    text_sought: bool  # any text that it has and allows is stored
+    warc_record: WarcRecord | None
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Download:
     """How a page was fetched. It goes with the page to the pipelines that store it, and never into a file."""
@@ -47,6 +68,8 @@ class Download:
     target: Target
     response: Any  # a scrapy Response, or None if the download failed
     failed: bool  # in a way that may pass
+    text_sought: bool = False  # as KEEP_TEXT asks
+    warc_record: WarcRecord | None = None
 
     def __deepcopy__(self, _: object) -> Self:
         return self
@@ -87,6 +110,7 @@ class Page(_CarriesDownload):
     harris_jacobson: float | None = None
     fry: float | None = None
     text: str | None = None  # its main text, if that is to be kept
+    meta_robots: list[str] | None = None  # the directives of its meta tags alone, if its headers have any too
     links: list[Link] = field(default_factory=list)
 
     if not TYPE_CHECKING:
@@ -132,6 +156,7 @@ class Target:
     revisit: bool = False
     etag: str | None = None
     last_modified: str | None = None
+    stored: StoredPage | None = None  # on a revisit
     site: Site | None = None  # set while it is the frontier that is about to fetch it
 
     @property

@@ -17,7 +17,8 @@ WORKERS = 1  # more run a fleet on this machine, with a private Redis unless RED
 # Manners
 
 PRESET = None  # "gentle", "careful" or "own-site": a policy that sets several of these at once
-USER_AGENT = f"crawlproj/{__version__}"  # its first word, less the version, is the name that robots.txt addresses
+USER_AGENT = f"crawlproj/{__version__}"
+ROBOTSTXT_USER_AGENT = None  # the name that robots.txt and meta tags address; by default the one in USER_AGENT
 CONTACT = None  # a URL or mail address for webmasters, added to the User-Agent
 DOWNLOAD_DELAY = 1  # least seconds from the end of a response to the next request to that address
 DOWNLOAD_SLOTS: dict[str, dict[str, float]] = {}  # a host's own delay, as in {"www.example.edu": {"delay": 5}}
@@ -97,7 +98,8 @@ SPIDER_MIDDLEWARES = {
 }
 DOWNLOADER_MIDDLEWARES = {
     "crawlproj.engine.user_agent.UserAgentMiddleware": 500,
-    "crawlproj.middlewares.cookies.RedirectCookiesMiddleware": 700,
+    "crawlproj.middlewares.cookies.RedirectCookiesMiddleware": 690,
+    "crawlproj.middlewares.cookies.CookiesMiddleware": 700,
     "crawlproj.middlewares.dataloss.DataLossMiddleware": 950,
 }
 ITEM_PIPELINES = {

@@ -25,6 +25,7 @@ COMPONENTS = ("SPIDER_MIDDLEWARES", "DOWNLOADER_MIDDLEWARES", "ITEM_PIPELINES", 
 # Scrapy's components whose job is done by one of ours. All others stay.
 REPLACED = (
     "scrapy.downloadermiddlewares.offsite.OffsiteMiddleware",
+    "scrapy.downloadermiddlewares.cookies.CookiesMiddleware",
     "scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware",
     "scrapy.downloadermiddlewares.useragent.UserAgentMiddleware",
     "scrapy.extensions.logstats.LogStats",

@@ -12,6 +12,7 @@ from crawlproj.errors import UserError
 from crawlproj.frontier.definition import Definition
 from crawlproj.parsing.domains import own_domain, within
 from crawlproj.parsing.urls import host_of
+from crawlproj.store.crawling.bare_seeds import reopen_unanswered, undecided
 from crawlproj.store.crawls import Crawl, ensure_crawl, find_crawl, get_crawl, lock_crawl, opening, rename_crawl
 from crawlproj.store.database import Database
 
@@ -47,8 +48,12 @@ def open_crawl(database: Database, wanted: Definition, shared: bool) -> Iterator
         if shared:
             lock_crawl(database, crawl, shared)
         crawl = replace(crawl, running=shared and crawl.running)
-        seeds = list(dict.fromkeys([*crawl.seeds, *wanted.seeds]))
-        yield replace(crawl, seeds=seeds, domains=_scope(crawl, wanted, seeds[len(crawl.seeds) :]))
+        known = {*crawl.seeds, *crawl.bare_seeds}
+        domains = _scope(crawl, wanted, [seed for seed in wanted.seeds if seed not in known])
+        seeds = crawl.seeds if crawl.running else reopen_unanswered(database, crawl)
+        seeds = list(dict.fromkeys([*seeds, *(seed for seed in wanted.seeds if seed not in wanted.bare_seeds)]))
+        bare = undecided([seed for seed in wanted.seeds if seed in wanted.bare_seeds], seeds)
+        yield replace(crawl, seeds=seeds, bare_seeds=list(dict.fromkeys([*crawl.bare_seeds, *bare])), domains=domains)
 
 
 def _put_aside_if_complete(database: Database, wanted: Definition) -> None:

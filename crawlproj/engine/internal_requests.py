@@ -54,10 +54,17 @@ class InternalRequests:
                 raise FetchError(str(error)) from error
         return response
 
-    async def attempt(self, reservation: Reservation, size_limit: int | None = None, truncate: bool = False) -> Attempt:
+    async def attempt(
+        self,
+        reservation: Reservation,
+        size_limit: int | None = None,
+        truncate: bool = False,
+        timeout: float | None = None,
+    ) -> Attempt:
         """Ask once for the reserved URL."""
         meta: dict[str, Any] = AS_SERVED | {"dont_retry": True, BODY_POLICY: BodyPolicy(truncate=truncate)}
         meta |= {"download_maxsize": size_limit} if size_limit else {}
+        meta |= {"download_timeout": timeout} if timeout else {}
         request = Request(reservation.url, NO_CALLBACK, meta=meta)
         for _ in range(MOST_REWRITES):
             answer = await self._download(request, reservation)

@@ -13,6 +13,8 @@ from scrapy.core.downloader.middleware import DownloaderMiddlewareManager
 from scrapy.core.engine import ExecutionEngine
 from scrapy.crawler import Crawler
 
+from crawlproj.parsing.domains import suffix_list
+
 
 def wake(engine: ExecutionEngine) -> None:
     """Make the engine ask the scheduler for requests now. By itself it would sleep for up to five seconds."""
@@ -67,3 +69,10 @@ class RunsSpider(BaseRunSpiderCommand):
 
     def run_spider(self, spider: type[Spider] | str, arguments: dict[str, str]) -> None:
         raise NotImplementedError
+
+
+def keep_suffix_list_offline() -> None:
+    """Scrapy's cookie middleware would download the public suffix list, outside the gate and with the crawl halted."""
+    from scrapy.downloadermiddlewares import cookies
+
+    cookies._split_domain = suffix_list()  # type: ignore[assignment]

@@ -15,6 +15,7 @@ from twisted.python.failure import Failure
 from crawlproj.download.attempt import Attempt
 from crawlproj.download.reservations import RESERVATION, Reservation
 from crawlproj.engine import internals
+from crawlproj.engine.bare_seeds import BareSeeds
 from crawlproj.engine.in_flight import InFlight, component_failure
 from crawlproj.engine.interfaces import YieldsPages
 from crawlproj.engine.run import run_of
@@ -54,10 +55,11 @@ class Scheduler(BaseScheduler):
 
         crawl, database, writer = run.record.crawl, run.record.database, run.record.writer
         self._enqueuer = enqueuer = Enqueuer(crawl.id, writer, run.rules)
-        context = StrategyContext(database, writer, enqueuer, run.tasks)
+        seeds = Seeds(crawl.seeds, writer, enqueuer, run.router)
+        self._bare_seeds = BareSeeds(run, enqueuer, seeds)
+        context = StrategyContext(database, writer, enqueuer, run.tasks, self._bare_seeds.given_seeds)
         strategy = self._spider.strategy(context) if self._spider else Strategy()
         self.recorder = Recorder(writer, enqueuer, strategy)
-        seeds = Seeds(crawl.seeds, writer, enqueuer, run.router)
         retries = settings.getint("RETRY_TIMES") if settings.getbool("RETRY_ENABLED") else 0
         self._sitemaps = SitemapReader(writer, enqueuer, self.recorder, run.scope, retries)
         self._in_flight = InFlight(crawler, crawl.id, enqueuer, self.recorder, seeds)
@@ -92,7 +94,7 @@ class Scheduler(BaseScheduler):
         return deferred_from_coro(self._close(reason))
 
     def has_pending_requests(self) -> bool:
-        return self._frontier.busy or (self._continuous and not self._budget_spent)
+        return self._frontier.busy or self._bare_seeds.busy or (self._continuous and not self._budget_spent)
 
     def enqueue_request(self, request: Request) -> bool:
         return self._in_flight.enqueue(request)
@@ -129,6 +131,7 @@ class Scheduler(BaseScheduler):
     def _start(self) -> None:
         record, tasks = self._record, self._run.tasks
         self._frontier.start()
+        tasks.spawn(self._bare_seeds.decide_all())
         if self._worker:
             self._worker.start(tasks, self._frontier, self.recorder)
             when_leader_ends(lambda: self._run.stop("shutdown"))

@@ -22,11 +22,12 @@ def start_run(settings: BaseSettings, run: CrawlRun, enqueuer: Enqueuer) -> None
         if not crawl.running:  # or a worker that joins would begin a second pass
             mark_due(database, crawl.id, settings.getfloat("REVISIT_DAYS"))
         unfinished = not (crawl.ending or crawl.running)  # the last run was killed, or this is the first
-        run.router.trust(crawl.seeds, definition.domains or ())
+        run.router.trust([*crawl.seeds, *crawl.bare_seeds], definition.domains or ())
         run.gate.restore(stored_pauses(database, crawl.id), after_crash=unfinished and bool(crawl.rules))
         # A run that was killed may have stored its seeds, and not yet offered them all.
         writer = run.record.writer
-        for seed in crawl.seeds if unfinished and definition.needs_seeds else definition.seeds:
+        given = [seed for seed in definition.seeds if seed not in definition.bare_seeds]
+        for seed in crawl.seeds if unfinished and definition.needs_seeds else given:
             enqueuer.offer(enqueuer.target(seed, 0), None)
             if len(writer.batch.offers) > MOST_OFFERS:
                 commit(database, crawl.id, writer.batch)

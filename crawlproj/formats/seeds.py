@@ -3,6 +3,7 @@
 import os
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from crawlproj.errors import UserError
 from crawlproj.formats.separators import MARKS, find_separator
@@ -15,21 +16,33 @@ _BARE_HOST = re.compile(
     r"|localhost|\d+(?:\.\d+){3}|\[[\da-f:.]+])(?::\d+)?(?:[/?#]|$)",
     re.IGNORECASE,
 )
+# Browsers try no https for these either: an address, this machine, or port 80.
+_PLAIN_HTTP = re.compile(r"(?:(?:localhost|[\d.]+|\[.*?])(?::\d+)?|[^/?#]*:80)(?:[/?#]|$)", re.IGNORECASE)
 _FILE_NAME = re.compile(r"[.~/]|[^/]*\.(?:txt|csv|tsv|list|xlsx?|ods)$|[\w-]+/", re.IGNORECASE)
 _HEADINGS = (r"seeds?", r"urls?", r"(?:web)?sites?|homepage|links?|address(?:es)?", r"host(?:name)?s?|domains?")
 
 
+class Seed(NamedTuple):
+    url: str
+    bare: bool  # it named a host and no scheme, so https is tried before this http URL
+
+
 def read_urls(argument: str) -> list[str]:
+    return [seed.url for seed in read_seeds(argument)]
+
+
+def read_seeds(argument: str) -> list[Seed]:
     """Return the distinct URLs in a list separated by commas, or in the file that it names."""
     # Unlike pathlib's, these two take any string: an unknown user's home, or a name too long for a file.
     name = os.path.expanduser(argument.strip())  # noqa: PTH111
     if not _SCHEME.search(name) and (os.path.isfile(name) or (_FILE_NAME.match(name) and not _is_url(name))):  # noqa: PTH113
-        urls = _read_file(Path(name))
+        seeds = _read_file(Path(name))
     else:
-        urls = [_url(word, "") for word in _words(argument)]
-    if not urls:
+        seeds = [_seed(word, "") for word in _words(argument)]
+    if not seeds:
         raise UserError(f"{argument.strip() or 'The list'} holds no URL: give one such as https://www.example.edu/.")
-    return list(dict.fromkeys(urls))
+    with_scheme = {seed.url for seed in seeds if not seed.bare}
+    return [Seed(url, url not in with_scheme) for url in dict.fromkeys(seed.url for seed in seeds)]
 
 
 def read_domains(argument: str) -> list[str]:
@@ -62,16 +75,16 @@ def _words(text: str) -> list[str]:
     return words
 
 
-def _url(word: str, place: str) -> str:
+def _seed(word: str, place: str) -> Seed:
     if re.match(r"(?:https?://)?[^/?#]*:[^/?#]*@", word, re.IGNORECASE) and not word.startswith("mailto:"):
         raise UserError(f"A URL{place} holds a password: leave it out, and set HTTPAUTH_USER and HTTPAUTH_PASS.")
     url = normalise(word if _SCHEME.match(word) else f"http://{word}") if _is_url(word) else None
     if url is None:
         raise UserError(f"{word[:80]!r}{place} is not an http or https URL, a host name or a file: correct it.")
-    return url
+    return Seed(url, not _SCHEME.match(word) and not _PLAIN_HTTP.match(word))
 
 
-def _read_file(path: Path) -> list[str]:
+def _read_file(path: Path) -> list[Seed]:
     lines = [(number, re.sub(r"\s#(?:\s.*)?$", "", line)) for number, line in read_lines(path)]
     rows = split_cells(lines, find_separator([line for _, line in lines], MARKS, _is_record))
     first = next((n for n, (_, cells) in enumerate(rows) if any(map(_is_url, cells))), None)
@@ -80,7 +93,7 @@ def _read_file(path: Path) -> list[str]:
     # What stands above the first URL is a title or a header, unless it is a URL mistyped.
     for number, cells in rows[:first]:
         if re.match(r"\w+:/|\w+//", cells[0]):
-            _url(cells[0], f" on line {number} of {path}")
+            _seed(cells[0], f" on line {number} of {path}")
     header, rows = rows[first - 1][1] if first else [], rows[first:]
     # Outside a table, a comma after a URL may be part of it.
     is_table = path.suffix.lower() in (".csv", ".tsv") or not _is_url(rows[0][1][0])
@@ -93,7 +106,7 @@ def _read_file(path: Path) -> list[str]:
         entries = [
             (n, cells[c]) for n, cells in rows if cells != header for c in columns if c < len(cells) and cells[c]
         ]
-    return [_url(word, f" on line {number} of {path}") for number, word in entries]
+    return [_seed(word, f" on line {number} of {path}") for number, word in entries]
 
 
 def _is_record(cells: list[str]) -> bool:

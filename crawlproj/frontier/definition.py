@@ -14,3 +14,4 @@ class Definition:
     needs_seeds: bool = True
     arguments: dict[str, Any] = field(default_factory=dict)  # others that may not change between runs
     afresh: bool = False  # if the crawl of that name is complete, start a new one
+    bare_seeds: frozenset[str] = frozenset()  # those of `seeds` that were given without their http://

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from crawlproj.store.crawling.bare_seeds import stored_seeds, undecided
 from crawlproj.store.crawling.depths import remeasure
 from crawlproj.store.crawling.revisits import next_due
 from crawlproj.store.crawling.runs import has_succeeded, store_ending
@@ -37,7 +38,7 @@ def end_run(database: Database, crawl_id: int, name: str, reason: str, days: flo
     """Store how the run ended. `reason` is Scrapy's."""
     counts, fetched = status.counts(database, crawl_id), status.fetched_in_run(database, crawl_id)
     ending = ENDINGS.get(reason, reason)
-    if not counts.pending and reason != FAILED:
+    if not counts.pending and reason != FAILED and not undecided(*stored_seeds(database, crawl_id)):
         ending = COMPLETE
         remeasure(database, crawl_id)
     seeds = status.seed_troubles(database, crawl_id)

@@ -1,6 +1,6 @@
 """The order of a crawl: the priority that each link is offered with."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from crawlproj.frontier.enqueuer import Enqueuer
@@ -17,6 +17,7 @@ class StrategyContext:
     writer: BatchWriter
     enqueuer: Enqueuer
     tasks: BackgroundTasks
+    seeds: Callable[[], Awaitable[list[str]]]  # this run's, once each has its scheme
 
 
 class Strategy:

@@ -1,7 +1,7 @@
 """What robots meta tags and X-Robots-Tag headers ask, and what that means for a page."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -41,6 +41,11 @@ def read_directives(values: Iterable[str], agent: str) -> list[str]:
     if dates := [date for token in tokens if token["date"] and (date := _date(token["date"]))]:
         directives.append(f"unavailable_after:{min(dates).replace(tzinfo=None).isoformat(timespec='seconds')}Z")
     return directives
+
+
+def strictest(directives: Iterable[str]) -> list[str]:
+    """Merge directives that `read_directives` gave."""
+    return read_directives(directives, "*")
 
 
 def _addressed(value: str, agent: str) -> Iterator[re.Match[str]]:
@@ -83,3 +88,11 @@ def obey_directives(page: Page) -> None:
             link.kind = Kind.NOT_AN_IMAGE
         if noindex:
             link.anchor = ""
+
+
+def may_be_archived(robots: Collection[str], verdict: str | None) -> bool:
+    return "noarchive" not in robots and verdict != "offensive"
+
+
+def text_may_be_kept(robots: Collection[str], verdict: str | None) -> bool:
+    return "noindex" not in robots and "noarchive" not in robots and verdict in (None, "kept")

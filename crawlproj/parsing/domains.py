@@ -27,7 +27,7 @@ def registered_domain(host: str) -> str | None:
     """Return the public suffix and one more label, or None for a host that is itself a public suffix."""
     if is_address(host):
         return host
-    suffix_labels = _suffix_list()(host).suffix.count(".") + 1  # an unlisted last label counts as a suffix too
+    suffix_labels = suffix_list()(host).suffix.count(".") + 1  # an unlisted last label counts as a suffix too
     labels = host.split(".")
     return ".".join(labels[-suffix_labels - 1 :]) if len(labels) > suffix_labels else None
 
@@ -39,7 +39,8 @@ def own_domain(host: str) -> str:
 
 
 @cache
-def _suffix_list() -> Callable[[str], Any]:
+def suffix_list() -> Callable[[str], Any]:
+    """Return what splits a host by the public suffix list that tldextract comes with."""
     from tldextract import TLDExtract
 
     return TLDExtract(cache_dir=None, suffix_list_urls=(), include_psl_private_domains=True)

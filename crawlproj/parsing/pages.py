@@ -27,7 +27,8 @@ class PageReader:
         content_type = content_type_of(headers)
         page = Page(url, status, sniffed_type(declared_type(content_type), body), len(body))
         page.etag, page.last_modified = _validator(headers, b"etag"), _validator(headers, b"last-modified")
-        directives = [value.decode("latin-1") for value in headers.get(b"x-robots-tag", ())]
+        in_headers = [value.decode("latin-1") for value in headers.get(b"x-robots-tag", ())]
+        in_tags: list[str] = []
         document = None
         if status in REDIRECTS:
             target = redirect_target(url, headers)
@@ -44,11 +45,12 @@ class PageReader:
             except TooDeepError as error:
                 page.error, document = str(error), None
             else:
-                directives += document.meta("name", "robots", self.agent)
-                directives += document.meta("http-equiv", "x-robots-tag")
+                in_tags = document.meta("name", "robots", self.agent) + document.meta("http-equiv", "x-robots-tag")
                 self._add_links(page, document, headers)
-        if directives:
-            page.robots = read_directives(directives, self.agent)
+        if in_headers or in_tags:
+            page.robots = read_directives(in_headers + in_tags, self.agent)
+        if in_headers:
+            page.meta_robots = read_directives(in_tags, self.agent)
         return page, document
 
     def _add_links(self, page: Page, document: Document, headers: Headers) -> None:

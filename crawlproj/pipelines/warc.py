@@ -1,5 +1,7 @@
 """With WARC_STORE, each page goes to a WARC file before it goes into the batch."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from http.client import responses as reasons
 from pathlib import Path
 
@@ -11,14 +13,32 @@ from scrapy.http import Response
 from crawlproj import __version__
 from crawlproj.engine.run import run_of
 from crawlproj.engine.user_agent import robot_name_from, user_agent
-from crawlproj.formats.archives.captures import EMBEDDED_FIELD, ERROR_FIELD
+from crawlproj.formats.archives.captures import (
+    EMBEDDED_FIELD,
+    ERROR_FIELD,
+    NOT_MODIFIED_FIELD,
+    ROBOTS_FIELD,
+    SIZE_FIELD,
+    TYPE_FIELD,
+)
 from crawlproj.formats.archives.wat import summary_of
-from crawlproj.formats.archives.writing import FIELDS_TYPE, WarcFiles, digest_of, field_lines, packed_record
-from crawlproj.items import Download, Page
-from crawlproj.parsing.directives import read_directives
+from crawlproj.formats.archives.writing import (
+    FIELDS_TYPE,
+    WarcFiles,
+    digest_of,
+    field_lines,
+    new_record_id,
+    packed_record,
+    warc_date,
+)
+from crawlproj.items import Download, Page, WarcRecord
+from crawlproj.parsing.directives import may_be_archived, read_directives
 from crawlproj.pipelines.base import PagePipeline
 
 NOT_MODIFIED = "http://netpreserve.org/warc/1.1/revisit/server-not-modified"
+FRAMING = (b"transfer-encoding", b"content-encoding", b"content-length")  # untrue of the body as it is written
+
+type Unpacked = tuple[str, dict[str, object], bytes]  # a record's type, fields and block
 
 
 class WarcPipeline(PagePipeline):
@@ -42,43 +62,60 @@ class WarcPipeline(PagePipeline):
         # A page that could not be parsed has not been read for directives.
         tags = response.headers.getlist("X-Robots-Tag") if response else []
         directives = [*page.robots, *read_directives((tag.decode("latin-1") for tag in tags), self._agent)]
-        if "noarchive" in directives or page.verdict == "offensive":
+        stored = download.target.stored if page.status == 304 else None
+        if not may_be_archived(directives, page.verdict) or (
+            stored and not may_be_archived(stored.robots, stored.verdict)
+        ):
             return
-        if response is None:
-            notes = {ERROR_FIELD: page.error, "status": page.status, "mime": page.mime, "size": page.size}
-            records = _metadata(page, notes | {"lasting": None if download.failed else "yes"})
-        elif response.body and page.verdict not in (None, "kept") and not page.redirect:
-            # The spider does not store such a page's text.
-            fields = {"WARC-Target-URI": page.url, "Content-Type": "application/json"}
-            records = packed_record("metadata", page.fetched_at, fields, summary_of(page, digest_of(response.body)))
-        else:
-            records = self._response(page, response)
-        self._files.write(records + (_metadata(page, {"seed": "true"}) if download.target.is_seed else b""))
+        kind, fields, block = self._record(page, download, stored.warc_record if stored else None)
+        record_id, digest = new_record_id(), fields.get("WARC-Payload-Digest") or ""
+        records = packed_record(kind, page.fetched_at, fields | {"WARC-Record-ID": record_id}, block)
+        if download.target.is_seed:
+            _, fields, block = _notes(page, {"seed": "true"})
+            records += packed_record("metadata", page.fetched_at, fields, block)
+        record = WarcRecord(self._files.write(records), kind, record_id, warc_date(page.fetched_at), str(digest))
+        page.attach(replace(download, warc_record=record))
         self._writer.sync_before_commit(self._files.sync)
 
-    def _response(self, page: Page, response: Response) -> bytes:
+    def _record(self, page: Page, download: Download, original: WarcRecord | None) -> Unpacked:
+        response: Response | None = download.response
+        if response is None:
+            notes = {ERROR_FIELD: page.error, "status": page.status, "mime": page.mime, "size": page.size}
+            return _notes(page, notes | {"lasting": None if download.failed else "yes"})
+        if response.status == 304:
+            return _not_modified(page, original)
+        if response.body and page.verdict not in (None, "kept") and not page.redirect:
+            # The spider does not store such a page's text. With a target, pywb would replay this JSON as the page.
+            return "metadata", {"Content-Type": "application/json"}, summary_of(page, digest_of(response.body))
+        return self._response(page, response)
+
+    def _response(self, page: Page, response: Response) -> Unpacked:
         body, status = response.body, response.status
-        unread = not body and status not in (204, 304) and page.size != 0
-        # The client has undone chunking and compression.
-        stale = {b"transfer-encoding", b"content-encoding"} | (set() if unread else {b"content-length"})
-        lines = [f"HTTP/1.1 {status} {reasons.get(status, 'Unknown')}".encode()]
-        for name, values in response.headers.items():
-            lines += [b"%b: %b" % (name, b" ".join(v.splitlines())) for v in values if name.lower() not in stale]
-        if not unread and status not in (204, 304):
-            lines.append(b"Content-Length: %d" % len(body))
         fields: dict[str, object] = {"WARC-Target-URI": page.url, "Content-Type": "application/http; msgtype=response"}
         if response.ip_address and not response.meta.get("proxy"):
             fields["WARC-IP-Address"] = response.ip_address
-        if status == 304:
-            fields["WARC-Profile"] = NOT_MODIFIED
-        elif unread:
-            fields |= {"WARC-Truncated": "unspecified", "WARC-Identified-Payload-Type": page.mime}
-        else:
+        if body:
             fields |= {"WARC-Payload-Digest": digest_of(body), EMBEDDED_FIELD: "yes" if self._embedded else None}
-        block = b"\r\n".join([*lines, b"", body])
-        return packed_record("revisit" if status == 304 else "response", page.fetched_at, fields, block)
+        elif status != 204 and page.size != 0:  # the body was left unread
+            fields |= {"WARC-Truncated": "unspecified", TYPE_FIELD: page.mime, SIZE_FIELD: page.size}
+        lines = [f"HTTP/1.1 {status} {reasons.get(status, 'Unknown')}".encode()]
+        for name, values in response.headers.items():
+            lines += [b"%b: %b" % (name, b" ".join(v.splitlines())) for v in values if name.lower() not in FRAMING]
+        if status != 204:
+            lines.append(b"Content-Length: %d" % len(body))
+        return "response", fields, b"\r\n".join([*lines, b"", body])
 
 
-def _metadata(page: Page, notes: dict[str, object]) -> bytes:
-    fields = {"WARC-Target-URI": page.url, "Content-Type": FIELDS_TYPE}
-    return packed_record("metadata", page.fetched_at, fields, field_lines(notes))
+def _not_modified(page: Page, original: WarcRecord | None) -> Unpacked:
+    """A revisit record leaves the 304's headers out, since pywb would replay them in place of the original."""
+    robots = ", ".join(page.robots) or None
+    if original is None or original.type != "response":
+        return _notes(page, {NOT_MODIFIED_FIELD: "yes", ROBOTS_FIELD: robots})
+    fields: dict[str, object] = {"WARC-Target-URI": page.url, "WARC-Profile": NOT_MODIFIED, ROBOTS_FIELD: robots}
+    fields |= {"WARC-Refers-To": original.id, "WARC-Refers-To-Target-URI": page.url}
+    fields |= {"WARC-Refers-To-Date": original.date, "WARC-Payload-Digest": original.payload_digest or None}
+    return "revisit", fields, b""
+
+
+def _notes(page: Page, notes: Mapping[str, object]) -> Unpacked:
+    return "metadata", {"WARC-Target-URI": page.url, "Content-Type": FIELDS_TYPE}, field_lines(notes)

@@ -2,8 +2,10 @@
 
 import inspect
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from difflib import get_close_matches
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from scrapy import Request, Spider
@@ -14,12 +16,14 @@ from twisted.python.failure import Failure
 from crawlproj.download.attempt import ATTEMPT, Attempt
 from crawlproj.download.meta import AS_SERVED, BODY_POLICY, BodyPolicy, Collector
 from crawlproj.errors import UserError
-from crawlproj.formats.seeds import read_domains, read_urls
+from crawlproj.formats.seeds import read_domains, read_seeds
 from crawlproj.frontier.definition import Definition
 from crawlproj.frontier.strategy import Strategy, StrategyContext
-from crawlproj.items import Link, Page, Target
+from crawlproj.items import Link, Page, StoredPage, Target
+from crawlproj.parsing.directives import may_be_archived, text_may_be_kept
 from crawlproj.parsing.html import Document, Extractor
 from crawlproj.parsing.maintext import main_text
+from crawlproj.parsing.mime import HTML_TYPES
 
 if TYPE_CHECKING:
     from crawlproj.engine.run import CrawlRun
@@ -41,7 +45,8 @@ class GraphSpider(Spider):
     ) -> None:
         self._refuse([name for name in unknown if not name.startswith("_")])  # scrapyd adds `_job`
         super().__init__(**unknown)
-        self.seeds = [] if seeds is None else read_urls(seeds)
+        given = [] if seeds is None else read_seeds(seeds)
+        self.seeds, self._bare_seeds = [seed.url for seed in given], frozenset(seed.url for seed in given if seed.bare)
         self.domains = None if domains is None else read_domains(domains)
         self.crawl = f"{self.name}-{self.seeds[0].split('/')[2]}" if crawl is None and self.seeds else crawl
 
@@ -67,9 +72,19 @@ class GraphSpider(Spider):
     def request_for(self, target: Target) -> Request:
         """Return the request for a URL whose turn has come."""
         conditions = {"If-None-Match": target.etag, "If-Modified-Since": target.last_modified}
-        headers = {name: value for name, value in conditions.items() if value} if target.revisit else None
+        accepts_304 = target.stored and not self.lacks_copy(target, target.stored)
+        headers = {name: value for name, value in conditions.items() if value} if accepts_304 else None
         meta = AS_SERVED | {BODY_POLICY: BodyPolicy(only_html=True, collect=self.collector(target))}
         return Request(target.url, self.parse, headers=headers, meta=meta, errback=self.parse_failure)
+
+    def lacks_copy(self, target: Target, stored: StoredPage) -> bool:
+        """Say whether this run keeps something of the page that is not stored, so that a 304 would not do."""
+        wants_text = self._keeps_text and stored.mime in HTML_TYPES and text_may_be_kept(stored.robots, stored.verdict)
+        if wants_text and not stored.text_sought:
+            return True
+        if (folder := self.settings["WARC_STORE"]) and may_be_archived(stored.robots, stored.verdict):
+            return not (stored.warc_record and Path(folder, stored.warc_record.file).expanduser().exists())
+        return False
 
     async def parse(self, response: Response) -> AsyncIterator[Page]:
         page, document = await self.crawl_run.parser.parse(response)
@@ -89,6 +104,8 @@ class GraphSpider(Spider):
         if document:
             if self._keeps_text:
                 page.text = document.study(main_text)
+                if page.download:
+                    page.attach(replace(page.download, text_sought=True))
             self.examine(page, document)
         return page
 
@@ -109,8 +126,10 @@ class GraphSpider(Spider):
     def definition(self) -> Definition:
         if self.crawl is None:
             raise UserError("A crawl needs somewhere to start: add -a seeds=URL, or -a crawl=NAME to carry one on.")
-        arguments = self.defining_arguments()
-        return Definition(self.crawl, self.name, self.seeds, self.domains, self.bound_to_seeds, arguments=arguments)
+        arguments, bare = self.defining_arguments(), self._bare_seeds
+        return Definition(
+            self.crawl, self.name, self.seeds, self.domains, self.bound_to_seeds, arguments=arguments, bare_seeds=bare
+        )
 
     def strategy(self, context: StrategyContext) -> Strategy:
         return Strategy(None if type(self).priority is GraphSpider.priority else self.priority)

@@ -10,7 +10,7 @@ from scrapy.settings import BaseSettings
 from crawlproj.download.files import Draft, FileStore
 from crawlproj.engine.user_agent import robot_name_from
 from crawlproj.errors import UserError
-from crawlproj.items import Kind, Target
+from crawlproj.items import Kind, StoredPage, Target
 from crawlproj.parsing.directives import read_directives
 from crawlproj.parsing.extensions import MEDIA
 from crawlproj.parsing.mime import MEDIA_TYPES
@@ -48,14 +48,22 @@ class MediaSpider(DomainSpider):
     def collector(self, target: Target) -> partial[Draft | None]:
         return partial(self._draft, target)
 
+    def lacks_copy(self, target: Target, stored: StoredPage) -> bool:
+        has_file = stored.file and Path(self.settings["FILES_STORE"], stored.file).exists()
+        lacks_file = not has_file and _collected_as(target, stored.mime, stored.robots) is not None
+        return lacks_file or super().lacks_copy(target, stored)
+
     def _draft(self, target: Target, mime: str | None, headers: Sequence[tuple[bytes, bytes]]) -> Draft | None:
-        if mime in VAGUE_TYPES:
-            mime = mimetypes.guess_type(path_of(target.url), strict=False)[0]
-        if mime is None or not mime.startswith(MEDIA_TYPES):
-            return None
         tags = [value.decode("latin-1") for name, value in headers if name.lower() == b"x-robots-tag"]
-        directives = set(read_directives(tags, robot_name_from(self.settings)))
-        no_images = target.kind <= Kind.NOT_AN_IMAGE or "noimageindex" in directives
-        if directives & {"noindex", "noarchive"} or (no_images and mime.startswith("image/")):
-            return None
-        return Draft(self._store, mime)
+        mime = _collected_as(target, mime, read_directives(tags, robot_name_from(self.settings)) if tags else [])
+        return Draft(self._store, mime) if mime else None
+
+
+def _collected_as(target: Target, mime: str | None, directives: list[str]) -> str | None:
+    """Return the type under which a body is kept as a file, or None if it is not."""
+    if mime in VAGUE_TYPES:
+        mime = mimetypes.guess_type(path_of(target.url), strict=False)[0]
+    if mime is None or not mime.startswith(MEDIA_TYPES) or "noindex" in directives or "noarchive" in directives:
+        return None
+    no_images = target.kind <= Kind.NOT_AN_IMAGE or "noimageindex" in directives
+    return None if no_images and mime.startswith("image/") else mime

@@ -36,6 +36,7 @@ class Crawl:
     started_at: datetime
     updated_at: datetime
     ending: str | None
+    bare_seeds: list[str]  # see crawling/bare_seeds.py
     running: bool
 
 

@@ -64,7 +64,7 @@ class CompareStrategy(Strategy):
 
     async def _compare(self, first: Method, methods: dict[str, Method]) -> None:
         try:
-            await self.comparison.run(self.spider.seeds, first, methods, self._fetch)
+            await self.comparison.run(await self._context.seeds(), first, methods, self._fetch)
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
         self.finished = True

@@ -3,7 +3,7 @@
 import pytest
 
 from crawlproj.errors import UserError
-from crawlproj.formats.seeds import read_domains, read_urls
+from crawlproj.formats.seeds import read_domains, read_seeds, read_urls
 
 TWO = ["https://a.test/", "http://b.test/x"]
 
@@ -21,6 +21,12 @@ TWO = ["https://a.test/", "http://b.test/x"]
 )
 def test_a_typed_list(typed, urls):
     assert read_urls(typed) == urls
+
+
+def test_only_a_host_name_without_a_scheme_is_left_open_to_https():
+    typed = "a.test,b.test:8443/x,1.test,c.test:80,http://d.test,e.test,http://e.test,localhost:81,127.0.0.1,[::1]/x"
+    bare = [seed.url for seed in read_seeds(typed) if seed.bare]
+    assert bare == ["http://a.test/", "http://b.test:8443/x", "http://1.test/"]
 
 
 @pytest.mark.parametrize(

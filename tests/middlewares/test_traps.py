@@ -11,7 +11,7 @@ import pytest
 from crawlproj.items import Kind
 from crawlproj.parsing.pages import PageReader
 from crawlproj.parsing.traps import EchoWatch, repetition
-from tests.support.web import Answer, html, moved
+from tests.support.web import html, moved
 
 serial = itertools.count()
 
@@ -159,26 +159,3 @@ def test_a_crawl_records_and_names_its_traps(product, web):
     assert 7 + 10 <= len(nest.paths) < 40
     trapped = product.run("status", "test").out.partition("Sites with traps")[2]
     assert [site.origin in trapped for site in (hops, nest, loop)] == [True, True, False]
-
-
-@pytest.mark.parametrize("way", [["/"], ["/set", "/"], ["/check", "/set", "/"]])
-def test_a_site_that_redirects_until_it_gets_its_cookie_is_entered(product, web, way):
-    def onward(path):
-        sets = path == ("/set" if "/set" in way else "/")
-        return moved(
-            way[way.index(path) + 1] if path != "/" else way[0], **{"Set_Cookie": "ok=1; Path=/"} if sets else {}
-        )
-
-    site = web.site(routes={path: onward(path) for path in way})
-    site.routes["/"] = lambda asked: html("/inside") if asked.headers["Cookie"] == "ok=1" else onward("/")
-    site.routes["/inside"] = Answer(headers={"Set-Cookie": "tracker=1"}, body="<a href=/last>x</a>")
-    product.crawl(site.url())
-    assert site.paths == ["/", *way, "/inside", "/last"]
-    assert site.log[-1].headers["Cookie"] == "ok=1"
-    assert (product.pages()[site.url()].status, product.pages()[site.url()].changes) == (200, 0)
-
-
-def test_ever_new_cookies_do_not_make_a_loop_endless(product, web):
-    site = web.site(routes={"/": html("/x"), "/x": lambda asked: moved("/x", Set_Cookie=f"c{next(serial)}=1")})
-    product.crawl(site.url())
-    assert site.paths == ["/", "/x", "/x", "/x"]

@@ -92,6 +92,7 @@ class Server(ThreadingHTTPServer):
     request_queue_size = 128
 
     def server_bind(self):
+        self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         self.socket.bind(self.server_address)  # the standard one also looks the address up in the DNS
 
 
@@ -102,9 +103,9 @@ class Server6(Server):
 class Site:
     """One scheme, host and port. `routes` maps a path, or "*" for any other, to an answer or a function."""
 
-    def __init__(self, web, host, address, routes, tls):
+    def __init__(self, web, host, address, routes, tls, port=0):
         self.web, self.host, self.address, self.routes = web, host, address, routes
-        self._server = (Server6 if ":" in address else Server)((address, 0), Handler)
+        self._server = (Server6 if ":" in address else Server)((address, port), Handler)
         self._server.site, self.port = self, self._server.socket.getsockname()[1]
         self.origin = f"{'https' if tls else 'http'}://{host}:{self.port}"
         if tls:

@@ -1,6 +1,7 @@
 """Turn the records of an archive into captures for the store. This runs in the parser processes."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import IntEnum
@@ -32,7 +33,10 @@ from crawlproj.store.crawling.pages import page_row
 from crawlproj.store.encoding import row_id
 from crawlproj.store.importing.captures import Capture, Mention
 
-EMBEDDED_FIELD, ERROR_FIELD = "Crawlproj-Embedded-Links", "fetchError"  # in the WARC files that a crawl writes
+# Fields in the WARC files that a crawl writes.
+EMBEDDED_FIELD, ERROR_FIELD = "Crawlproj-Embedded-Links", "fetchError"
+TYPE_FIELD, SIZE_FIELD = "Crawlproj-Unread-Type", "Crawlproj-Unread-Size"  # of a body that was left unread
+NOT_MODIFIED_FIELD, ROBOTS_FIELD = "notModified", "Crawlproj-Robots"  # a 304, and its directives
 NO_ORIGINAL = "its content is in an archive that has not been loaded"
 CACHED_IDS = 100_000  # URLs; forgetting one costs only a row that the store ignores
 
@@ -93,8 +97,11 @@ class CaptureReader:
         fields, response = record.fields, read_response(record, self.size_limit, only_html=True)
         if again:
             response.status, response.headers = again.status, again.headers
-        if not response.body and (mime := fields.get("warc-identified-payload-type")) and not response.whole:
-            response.headers[b"content-type"] = [mime.encode(errors="replace")]
+        if not response.body and not response.whole:
+            if mime := fields.get(TYPE_FIELD.lower()) or fields.get("warc-identified-payload-type"):
+                response.headers[b"content-type"] = [mime.encode(errors="replace")]
+            size = fields.get(SIZE_FIELD.lower(), "")
+            response.size = int(size) if size.isdecimal() and len(size) < 19 else response.size or None
         reader = replace(self.reader, embedded=True) if EMBEDDED_FIELD.lower() in fields else self.reader
         page, document = response.read(reader, url)
         page.fetched_at = date
@@ -106,7 +113,9 @@ class CaptureReader:
 
     def _from_revisit(self, url: str, date: datetime, record: Record) -> Capture:
         fields, own = record.fields, split_response(record.block)
-        response = Response(304) if "server-not-modified" in fields.get("warc-profile", "") else own or Response(200)
+        if "server-not-modified" in fields.get("warc-profile", ""):
+            return self._not_modified(url, date, fields, own)
+        response = own or Response(200)
         response.body, response.size = b"", response.stated_size
         page = response.read(self.reader, url)[0]
         page.fetched_at = date
@@ -117,6 +126,13 @@ class CaptureReader:
         earlier_date = date_of(written) if (written := fields.get("warc-refers-to-date")) else None
         keys = _keys(fields.get("warc-payload-digest"), fields.get("warc-refers-to"), earlier_url, earlier_date)
         return self._capture(page, Fidelity.WAITING)._replace(keys=keys, head=record.block if own else b"")
+
+    def _not_modified(self, url: str, date: datetime, fields: Mapping[str, str], own: Response | None) -> Capture:
+        tags = own.headers.get(b"x-robots-tag", []) if own else []
+        tags += [fields.get(ROBOTS_FIELD.lower(), "").encode(errors="replace")]
+        page = Response(304, {b"x-robots-tag": tags}).read(self.reader, url)[0]
+        page.fetched_at = date
+        return self._capture(page, Fidelity.SUMMARY)
 
     def _from_wat(self, record: Record) -> Capture | None:
         check_digests(record, [record.block])
@@ -133,9 +149,13 @@ class CaptureReader:
         if not record.fields.get("content-type", "").startswith("application/warc-fields"):
             return None
         notes = read_fields(record.block)
-        error = notes.get(ERROR_FIELD.lower())
-        if not (error or "seed" in notes) or not (url := _page_url(record.fields.get("warc-target-uri"))):
+        error, not_modified = notes.get(ERROR_FIELD.lower()), NOT_MODIFIED_FIELD.lower() in notes
+        if not (error or not_modified or "seed" in notes):
             return None
+        if not (url := _page_url(record.fields.get("warc-target-uri"))):
+            return None
+        if not_modified:
+            return self._not_modified(url, date_of(record.fields.get("warc-date")), notes, None)
         if not error:
             return Seed(url)
         status, size = (int(notes[name]) if name in notes else None for name in ("status", "size"))

@@ -64,7 +64,10 @@ def summary_of(page: Page, digest: str) -> bytes:
         "Entity-Digest": digest,
         "HTML-Metadata": {"Head": {"Title": page.title or "", "Metas": metas}, "Links": links},
     }
-    return orjson.dumps({"Envelope": {"Payload-Metadata": {"HTTP-Response-Metadata": described}}})
+    fields = {"WARC-Target-URI": page.url}
+    return orjson.dumps(
+        {"Envelope": {"WARC-Header-Metadata": fields, "Payload-Metadata": {"HTTP-Response-Metadata": described}}}
+    )
 
 
 def _response(described: dict[str, Any]) -> Response:

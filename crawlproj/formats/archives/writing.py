@@ -28,9 +28,17 @@ def field_lines(fields: Mapping[str, object]) -> bytes:
     return "".join(lines).encode(errors="replace")
 
 
+def new_record_id() -> str:
+    return f"<{uuid.uuid4().urn}>"
+
+
+def warc_date(date: datetime) -> str:
+    return date.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+
+
 def packed_record(kind: str, date: datetime, fields: Mapping[str, object], block: bytes) -> bytes:
-    first = {"WARC-Type": kind, "WARC-Record-ID": f"<{uuid.uuid4().urn}>"}
-    first["WARC-Date"] = date.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+    """The record gets a new id, unless `fields` has one."""
+    first = {"WARC-Type": kind, "WARC-Record-ID": new_record_id(), "WARC-Date": warc_date(date)}
     header = field_lines({**first, **fields, "WARC-Block-Digest": digest_of(block), "Content-Length": len(block)})
     return isal_zlib.compress(b"WARC/1.1\r\n%b\r\n%b\r\n\r\n" % (header, block), 2, 31)
 
@@ -43,6 +51,7 @@ class WarcFiles:
         label = re.sub(r"[^\w.-]+", "-", name, flags=re.ASCII).strip(".-")[:100] or "crawl"
         self._prefix = f"{label}-{datetime.now(UTC):%Y%m%d%H%M%S}-{uuid.uuid4().hex[:8]}"
         self._descriptor: int | None = None
+        self._name = ""
         self._files = self._size = 0
         self._switching = threading.Lock()  # `sync` is called from another thread
         with self._writing():
@@ -50,14 +59,15 @@ class WarcFiles:
             if not os.access(folder, os.W_OK | os.X_OK):
                 raise PermissionError("Permission denied")
 
-    def write(self, records: bytes) -> None:
-        """Add records, all to one file. A file is larger than the limit only if they alone are."""
+    def write(self, records: bytes) -> str:
+        """Add records, all to one file, and return its name. A file is larger than the limit only if they alone are."""
         with self._writing():
             if self._size_limit and self._size + len(records) > self._size_limit:
                 self.close()
             if self._descriptor is None:
                 self._begin()
             self._append(records)
+        return self._name
 
     def sync(self) -> None:
         with self._writing(), self._switching:
@@ -72,7 +82,7 @@ class WarcFiles:
             self._descriptor = None
 
     def _begin(self) -> None:
-        name = f"{self._prefix}-{self._files:05}.warc.gz"
+        name = self._name = f"{self._prefix}-{self._files:05}.warc.gz"
         self._descriptor = os.open(self._folder / name, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND, 0o666)
         self._files, self._size = self._files + 1, 0
         info = field_lines({"format": "WARC File Format 1.1", **self._info})

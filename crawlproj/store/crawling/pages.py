@@ -4,6 +4,7 @@ from typing import Any
 
 from crawlproj.items import Page
 from crawlproj.store.crawling.changes import as_json
+from crawlproj.store.crawling.not_modified import with_directives_applied
 from crawlproj.store.database import Database
 from crawlproj.store.encoding import ASSET, FOLLOWED, NOFOLLOW, TAG_NUMBERS, storable
 
@@ -12,6 +13,7 @@ FIELDS = {"fetched_at": "timestamptz", "status": "smallint", "size": "bigint", "
 FIELDS |= dict.fromkeys(("mime", "title", "error", "etag", "last_modified", "file", "verdict"), "text")
 FIELDS |= dict.fromkeys(("relevance", "grade", "dale_chall", "harris_jacobson", "fry"), "real")
 COLUMNS = FIELDS | {"robots": "text", "failed": "boolean"}
+COLUMNS |= {"meta_robots": "text", "text_sought": "boolean", "warc_record": "text"}
 _NAMES = ", ".join(COLUMNS)
 _ROWS = f"""json_to_recordset(%(rows)s) n (
     id bigint, {", ".join(map(" ".join, COLUMNS.items()))}, targets bigint[], marks smallint[], anchors text, text text
@@ -104,6 +106,12 @@ def page_row(page_id: int, page: Page, link_ids: list[int], failed: bool = False
         row["digest"] = None
     if page.robots:
         row["robots"] = " ".join(page.robots)
+    if page.meta_robots is not None:
+        row["meta_robots"] = " ".join(page.meta_robots)
+    if page.download and page.download.text_sought:
+        row["text_sought"] = True
+    if page.download and page.download.warc_record:
+        row["warc_record"] = " ".join(page.download.warc_record)
     if page.text and not {"noindex", "noarchive"}.intersection(page.robots):
         row["text"] = page.text
     row["anchors"] = "\n".join([link.anchor.replace("\n", " ") for link in page.links])
@@ -123,7 +131,7 @@ def record_pages(database: Database, crawl_id: int, rows: list[dict[str, Any]]) 
 
 def record_revisits(database: Database, crawl_id: int, rows: list[dict[str, Any]]) -> None:
     """Update stored pages from later visits, one for each page at most."""
-    database.run(_REVISITS, {"crawl": crawl_id, "rows": as_json(rows)})
+    database.run(_REVISITS, {"crawl": crawl_id, "rows": as_json(with_directives_applied(database, rows))})
 
 
 def forget_pages(database: Database, crawl_id: int, condition: str, **parameters: Any) -> None:

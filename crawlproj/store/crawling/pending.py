@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
 
-from crawlproj.items import Site, Target
+from crawlproj.items import Site, StoredPage, Target, WarcRecord
 from crawlproj.parsing.urls import host_of
 from crawlproj.store.database import Database
 
@@ -18,7 +18,9 @@ _SITES = f"""
     order by priority desc, depth, resume_at limit %(room)s"""
 _TARGETS = """
     select u.id, w.site_id, u.url, u.depth, u.priority, u.kind, u.hops, u.listed, u.request, u.tries,
-        p.id is not null, p.etag, p.last_modified
+        p.id is not null, p.etag, p.last_modified, p.mime, p.robots, p.verdict, p.file,
+        case when p.id is not null then p.text_sought is true or (select true from store.texts t where t.id = p.id) end,
+        p.warc_record
     from unnest(%s::bigint[], %s::integer[]) w (site_id, size), lateral (
         select * from store.urls where site_id = w.site_id and outcome = 'pending'
         order by priority desc, depth, tries limit w.size
@@ -39,8 +41,12 @@ def pending_targets(database: Database, _: int, sizes: dict[int, int]) -> dict[i
     windows: dict[int, list[Target]] = {site_id: [] for site_id in sizes}
     with database.connection.cursor() as cursor:
         cursor.execute(_TARGETS, [as_array(sizes), as_array(sizes.values())])
-        for row in cursor.fetchall():
-            windows[row[1]].append(Target(*row))
+        for *row, mime, robots, verdict, file, text_sought, record in cursor.fetchall():
+            target = Target(*row)
+            if target.revisit:
+                record = record and WarcRecord(*record.split(" "))
+                target.stored = StoredPage(mime, (robots or "").split(), verdict, file, bool(text_sought), record)
+            windows[target.site_id].append(target)
     for window in windows.values():
         window.sort(key=lambda target: (-target.priority, target.depth, target.tries))
     return windows

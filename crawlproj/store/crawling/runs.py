@@ -13,7 +13,7 @@ from crawlproj.store.encoding import row_id
 
 _JOIN = """
     update store.crawls set seeds = %(seeds)s, domains = %(domains)s, rules = %(rules)s, settings = %(settings)s,
-        version = %(version)s, updated_at = now(), ending = null, revision = revision + 1
+        version = %(version)s, updated_at = now(), ending = null, revision = revision + 1, bare_seeds = %(bare)s
     where id = %(crawl)s"""
 _BEGIN = """
     update store.crawls set started_at = now() where id = %(crawl)s;
@@ -48,7 +48,7 @@ def begin_run(database: Database, crawl: Crawl, rules: dict[str, Any], settings:
         )
     parameters = {"crawl": crawl.id, "seeds": crawl.seeds, "domains": crawl.domains, "version": __version__}
     with database.transaction():
-        database.run(_JOIN, parameters | {"rules": Json(rules), "settings": Json(settings)})
+        database.run(_JOIN, parameters | {"rules": Json(rules), "settings": Json(settings), "bare": crawl.bare_seeds})
         if not crawl.running:
             database.run(_BEGIN, parameters)
         changes = Changes(database)

@@ -263,6 +263,7 @@ def test_a_bad_redis_url_gets_one_sentence_without_its_password(product, web, ur
     assert "hunter2" not in result.err
 
 
+@pytest.mark.slow  # its fixtures are those of the inner test
 def test_workers_in_separate_network_namespaces(tmp_path):
     """It runs in a namespace of its own, so that it touches none of the machine's interfaces."""
     if os.geteuid() or not shutil.which("ip") or subprocess.run(["unshare", "--net", "true"], check=False).returncode:

@@ -13,6 +13,7 @@ STEP = 2**18  # bytes decompressed at once
 LONGEST_LINE = 16_384  # of a chunk's size with its extensions
 LONGEST_GZIP_HEADER = 2**17
 LONGEST_REPLAY = 2**22
+MOST_MEMBERS = 10_000  # of gzip, or frames of zstd: each takes time, even if it holds nothing
 _CHUNK = re.compile(rb"(?:\r?\n)?([0-9A-Fa-f]{1,32})[ \t]*(?:;[^\n]*)?\r?\n")
 
 
@@ -51,6 +52,12 @@ class Layer(Protocol):
     def feed(self, data: bytes) -> Iterator[bytes]: ...
 
 
+def _one_more(members: int) -> int:
+    if members == MOST_MEMBERS:
+        raise DecompressionError
+    return members + 1
+
+
 def _inflate(inflater: zlib._Decompress, data: bytes) -> Iterator[bytes]:
     while not inflater.eof and (piece := inflater.decompress(data, STEP)):
         yield piece
@@ -62,7 +69,7 @@ class Gzip:
 
     def __init__(self, check_sums: bool = False) -> None:
         self.finished = self._ignoring = False
-        self._check_sums, self._sum = check_sums, 0
+        self._check_sums, self._sum, self._members = check_sums, 0, 0
         self._inflater: zlib._Decompress | None = None
         self._pending = b""
 
@@ -86,6 +93,7 @@ class Gzip:
         plausible = GZIP.startswith(data[start : start + 3])
         if plausible and (end := _gzip_header_end(data, start)):
             self._inflater, self._pending, self._sum, self.finished = zlib.decompressobj(-15), b"", 0, False
+            self._members = _one_more(self._members)
             return data[end:]
         self._ignoring = not plausible or len(data) > LONGEST_GZIP_HEADER
         if self._ignoring and not self.finished:
@@ -164,12 +172,12 @@ class Brotli:
 class Zstd:
     def __init__(self) -> None:
         self.finished = False
-        self._frame = zstd.ZstdDecompressor()
+        self._frame, self._frames = zstd.ZstdDecompressor(), 1
 
     def feed(self, data: bytes) -> Iterator[bytes]:
         while data or not (self._frame.eof or self._frame.needs_input):
             if self._frame.eof:
-                self._frame = zstd.ZstdDecompressor()
+                self._frame, self._frames = zstd.ZstdDecompressor(), _one_more(self._frames)
             self.finished = False
             yield self._frame.decompress(data, STEP)
             self.finished, data = self._frame.eof, self._frame.unused_data

@@ -9,10 +9,11 @@ from contextlib import suppress
 from itertools import pairwise
 
 import brotli
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawlproj.parsing.http_bodies import LAYERS, STEP, Dechunker, DecompressionError, Decompressor
+from crawlproj.parsing.http_bodies import LAYERS, MOST_MEMBERS, STEP, Dechunker, DecompressionError, Decompressor
 
 
 def named_gzip(body):
@@ -86,3 +87,12 @@ def test_chunks_are_joined(chunks, form, seed):
     fed = [(joiner.feed(part), joiner.broken) for part in split(data, seed)]
     assert (b"".join(piece for piece, _ in fed), joiner.finished) == (b"".join(chunks), True)
     assert not any(broken for _, broken in fed)
+
+
+@pytest.mark.parametrize(
+    ("coding", "empty"), [(b"gzip", gzip.compress(b"")), (b"zstd", zstd.compress(b""))], ids=["gzip", "zstd"]
+)
+def test_countless_empty_members_are_refused(coding, empty):
+    assert decompress([coding], empty * MOST_MEMBERS, 0) == (b"", True)
+    with pytest.raises(DecompressionError):
+        decompress([coding], empty * (MOST_MEMBERS + 1), 0)

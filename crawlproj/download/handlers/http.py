@@ -95,7 +95,7 @@ class HttpDownloadHandler(BaseDownloadHandler):
                 failure = timed_out if exchange.sent else ConnectError("no connection (timed out)")
             except FetchError as error:
                 failure = error
-            if exchange.certificates:
+            if exchange.certificates and outgoing.secure:
                 site.certificate = ssl.PEM_cert_to_DER_cert(exchange.certificates[0].decode())
             if failure and (not incoming.status or isinstance(failure, ResendError)):
                 raise failure

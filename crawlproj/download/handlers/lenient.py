@@ -7,10 +7,11 @@ from crawlproj.download.handlers.connections import Connection
 from crawlproj.download.handlers.exchange import Exchange
 from crawlproj.download.handlers.incoming import LONGEST_HEAD, Incoming, invalid_response
 from crawlproj.parsing.http_bodies import Dechunker
-from crawlproj.parsing.http_heads import HEADER_END, is_interim
+from crawlproj.parsing.http_heads import is_interim
 
 _START = re.compile(rb".{0,4}?(?=HTTP)", re.I | re.S)  # room for a stray line break or a byte order mark
 _START_BYTES = 8
+_HEAD_END = re.compile(rb"\n\r?\n")
 
 
 async def exchange_leniently(connection: Connection, exchange: Exchange) -> None:
@@ -40,7 +41,7 @@ async def exchange_leniently(connection: Connection, exchange: Exchange) -> None
 async def _read_head(connection: Connection, data: bytes, incoming: Incoming) -> bytes:
     """Hand on the head that `data` begins, unless it is an interim response's. Return what follows it."""
     searched = 0
-    while not (end := HEADER_END.search(data, searched)):
+    while not (end := _HEAD_END.search(data, searched)):
         if len(data) > LONGEST_HEAD or not (more := await connection.receive()):
             incoming.begin(data if len(data) > LONGEST_HEAD else data.rpartition(b"\n")[0] or data)
             raise CutShortError(CUT_SHORT)

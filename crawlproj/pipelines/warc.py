@@ -11,6 +11,7 @@ from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
 from crawlproj import __version__
+from crawlproj.download.attempt import is_cut_short
 from crawlproj.engine.run import run_of
 from crawlproj.engine.user_agent import robot_name_from, user_agent
 from crawlproj.formats.archives.captures import (
@@ -96,6 +97,7 @@ class WarcPipeline(PagePipeline):
             fields["WARC-IP-Address"] = response.ip_address
         if body:
             fields |= {"WARC-Payload-Digest": digest_of(body), EMBEDDED_FIELD: "yes" if self._embedded else None}
+            fields["WARC-Truncated"] = "unspecified" if is_cut_short(response) else None
         elif status != 204 and page.size != 0:  # the body was left unread
             fields |= {"WARC-Truncated": "unspecified", TYPE_FIELD: page.mime, SIZE_FIELD: page.size}
         lines = [f"HTTP/1.1 {status} {reasons.get(status, 'Unknown')}".encode()]

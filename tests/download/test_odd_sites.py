@@ -76,6 +76,14 @@ def test_the_start_of_a_page_replaces_an_earlier_start_but_never_a_whole_copy(pr
     assert visit(cut, "/b") == visit(cut, "/d") == ({"b", "c"}, CUT_SHORT)
 
 
+def test_the_start_of_a_page_does_not_pass_for_whole_in_a_warc_file(product, web):
+    site = web.site(routes={"/": in_turn(lambda: html("/a", "/b"), lambda: cut("/a")), "*": html()})
+    for days in (30, 0):
+        product.crawl(site.url(), WARC_STORE="warcs", REVISIT_DAYS=days)
+    product.run("ingest", "again", "warcs")
+    assert set(product.links("again")) == {(site.url(), site.url(path)) for path in ("/a", "/b")}
+
+
 def test_a_robots_txt_that_was_cut_short_does_not_pass_for_whole(product, web):
     start = {"headers": {"Content-Length": 99}, "mime": "text/plain"}
     site = web.site(routes={"/robots.txt": lambda _: Answer(iter([b"User-agent: *\n"]), **start), "*": html()})

@@ -16,7 +16,7 @@ DIRECTIVES = (
 )
 # A directive with a value, as in "max-image-preview: none", whose value is no directive and whose name is no robot.
 # A date has spaces, colons and commas of its own. It ends where a directive or another robot's name begins.
-_DATE = rf"(?:(?!\b(?:{'|'.join(DIRECTIVES)})\b|\b[a-z][a-z_-]{{3,}}\s*:)[^;])*"
+_DATE = rf"(?:(?!\b(?:{'|'.join(DIRECTIVES)})\b|\b[a-z][a-z_-]{{3,40}}\s*:)[^;])*"
 _TOKEN = re.compile(
     rf"(?P<limit>max-[\w-]+)\s*[:=]\s*(?P<value>[^\s,;]*)|unavailable_after\s*:(?P<date>{_DATE})"
     r"|(?P<word>[^\s,;:]+)(?P<colon>\s*:)?"

@@ -87,7 +87,8 @@ class WarcPipeline(PagePipeline):
             return _not_modified(page, original)
         if response.body and page.verdict not in (None, "kept") and not page.redirect:
             # The spider does not store such a page's text. With a target, pywb would replay this JSON as the page.
-            return "metadata", {"Content-Type": "application/json"}, summary_of(page, digest_of(response.body))
+            summary = summary_of(page, digest_of(response.body), whole=not is_cut_short(response))
+            return "metadata", {"Content-Type": "application/json"}, summary
         return self._response(page, response)
 
     def _response(self, page: Page, response: Response) -> Unpacked:
@@ -100,6 +101,8 @@ class WarcPipeline(PagePipeline):
             fields["WARC-Truncated"] = "unspecified" if is_cut_short(response) else None
         elif status != 204 and page.size != 0:  # the body was left unread
             fields |= {"WARC-Truncated": "unspecified", TYPE_FIELD: page.mime, SIZE_FIELD: page.size}
+        if is_cut_short(response):
+            fields["WARC-Truncated"] = "disconnect"
         lines = [f"HTTP/1.1 {status} {reasons.get(status, 'Unknown')}".encode()]
         for name, values in response.headers.items():
             lines += [b"%b: %b" % (name, b" ".join(v.splitlines())) for v in values if name.lower() not in FRAMING]

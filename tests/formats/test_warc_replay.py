@@ -107,6 +107,16 @@ def test_a_revisit_record_names_its_original_and_all_is_ingested_as_crawled(prod
     assert ingested == crawled
 
 
+def test_a_page_that_was_cut_short_is_marked_and_replaces_no_whole_copy(product, web):
+    site = web.site(routes={"/": html("/a", "/b"), "*": html()})
+    product.crawl(site.url(), WARC_STORE="warcs")
+    site.routes["/"] = Answer(iter([b'<a href="/a">a</a>']), headers={"Content-Length": 900})
+    product.crawl(site.url(), WARC_STORE="warcs", REVISIT_DAYS=0, RETRY_TIMES=0)
+    product.run("ingest", "again", "warcs")
+    assert product.pages("again")[site.url()].error == "the archive holds only the start of it"
+    assert set(product.links("again")) == {(site.url(), site.url(path)) for path in ("/a", "/b")}
+
+
 def test_records_as_the_first_release_wrote_them_are_ingested(product):
     home, data = "http://a.test/", "http://a.test/data"
     profile = "http://netpreserve.org/warc/1.1/revisit/server-not-modified"

@@ -45,7 +45,7 @@ def read_wat(record: Record) -> Summary | None:
         raise DamagedError("it is not a valid WAT record") from None
 
 
-def summary_of(page: Page, digest: str) -> bytes:
+def summary_of(page: Page, digest: str, whole: bool) -> bytes:
     """Return the block of a WAT record, which has an HTML page's title and links but not its text."""
     metas, links = [{"name": "robots", "content": ", ".join(page.robots)}], []
     for link in page.links:
@@ -64,7 +64,7 @@ def summary_of(page: Page, digest: str) -> bytes:
         "Entity-Digest": digest,
         "HTML-Metadata": {"Head": {"Title": page.title or "", "Metas": metas}, "Links": links},
     }
-    fields = {"WARC-Target-URI": page.url}
+    fields = {"WARC-Target-URI": page.url} | ({} if whole else {"WARC-Truncated": "disconnect"})
     return orjson.dumps(
         {"Envelope": {"WARC-Header-Metadata": fields, "Payload-Metadata": {"HTTP-Response-Metadata": described}}}
     )

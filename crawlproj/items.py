@@ -3,10 +3,13 @@
 from dataclasses import InitVar, dataclass, field
 from datetime import UTC, datetime
 from enum import IntEnum
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 # Depths count up from here below a sitemap, so that any path of links from a seed is shorter and replaces them.
 ORPHAN_DEPTH = 1_000_000
+SOFT_404, WALL = "soft 404", "wall"  # an error page served with success; a login page or a bot check
+FEED, CHECKED = "feed", "checked"  # an RSS or Atom feed; a URL of which CHECK_LINKS only asked whether it exists
 
 
 class Kind(IntEnum):
@@ -35,9 +38,15 @@ class Link:
     asset: bool = False  # a style sheet, an icon or the like
     kind: Kind = Kind.PAGE
     skip: Skip | None = None  # why this link is not followed; another link to its target may be
+    rel: str | None = None  # in lower case, with single spaces
+    region: str | None = None  # main, nav, header, footer, aside or head
+    unmarked: bool = False  # no markup gives its region, so it counts as main unless it repeats across the site
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Link, (self.target, self.anchor, self.tag, self.nofollow, self.asset, self.kind, self.skip)
+        return Link, _LINK_VALUES(self)
+
+
+_LINK_VALUES = attrgetter(*Link.__slots__)
 
 
 class WarcRecord(NamedTuple):
@@ -111,6 +120,12 @@ class Page(_CarriesDownload):
     fry: float | None = None
     text: str | None = None  # its main text, if that is to be kept
     meta_robots: list[str] | None = None  # the directives of its meta tags alone, if its headers have any too
+    canonical: str | None = None  # the URL that it declares
+    language: str | None = None
+    published: datetime | None = None
+    placeholder: str | None = None  # SOFT_404 or WALL, if that was served in place of the page
+    role: str | None = None  # FEED or CHECKED, if it is no page to read
+    fields: dict[str, Any] = field(default_factory=dict)  # the researcher's own; the values must be fit for JSON
     links: list[Link] = field(default_factory=list)
 
     if not TYPE_CHECKING:

@@ -12,7 +12,7 @@ _WITHHOLDING = frozenset({"noindex", "nofollow", "noarchive", "noimageindex"})  
 _DIRECTIVES = "select id, robots, meta_robots from store.pages where id = any(%s::bigint[]) and status < 300"
 _STORED = """
     select to_jsonb(p) || jsonb_build_object('targets', coalesce(l.targets, '{}'), 'marks', coalesce(l.marks, '{}'),
-        'anchors', coalesce(l.anchors, ''), 'text', t.text) as page
+        'anchors', coalesce(l.anchors, ''), 'rels', l.rels, 'text', t.text) as page
     from store.pages p left join store.links l using (id) left join store.texts t using (id)
     where p.id = any(%s::bigint[])"""
 

@@ -6,17 +6,28 @@ from crawlproj.items import Page
 from crawlproj.store.crawling.changes import as_json
 from crawlproj.store.crawling.not_modified import with_directives_applied
 from crawlproj.store.database import Database
-from crawlproj.store.encoding import ASSET, FOLLOWED, NOFOLLOW, TAG_NUMBERS, storable
+from crawlproj.store.encoding import (
+    ASSET,
+    FOLLOWED,
+    NOFOLLOW,
+    REGION_BITS,
+    REGION_MARKS,
+    TAG_NUMBERS,
+    UNMARKED,
+    storable,
+)
 
 # The fields of a Page that store.pages has a column for, with their types.
 FIELDS = {"fetched_at": "timestamptz", "status": "smallint", "size": "bigint", "digest": "bigint"}
 FIELDS |= dict.fromkeys(("mime", "title", "error", "etag", "last_modified", "file", "verdict"), "text")
 FIELDS |= dict.fromkeys(("relevance", "grade", "dale_chall", "harris_jacobson", "fry"), "real")
-COLUMNS = FIELDS | {"robots": "text", "failed": "boolean"}
+FIELDS |= dict.fromkeys(("canonical", "language", "placeholder", "role"), "text") | {"published": "timestamptz"}
+COLUMNS = FIELDS | {"robots": "text", "failed": "boolean", "fields": "jsonb"}
 COLUMNS |= {"meta_robots": "text", "text_sought": "boolean", "warc_record": "text"}
 _NAMES = ", ".join(COLUMNS)
 _ROWS = f"""json_to_recordset(%(rows)s) n (
-    id bigint, {", ".join(map(" ".join, COLUMNS.items()))}, targets bigint[], marks smallint[], anchors text, text text
+    id bigint, {", ".join(map(" ".join, COLUMNS.items()))}, targets bigint[], marks smallint[], anchors text,
+    rels text, text text
 )"""
 
 _PAGES = f"""
@@ -26,8 +37,8 @@ _PAGES = f"""
     ), texts as (
         insert into store.texts select id, %(crawl)s, text from new where text is not null on conflict do nothing
     )
-    insert into store.links (id, crawl_id, targets, marks, anchors)
-    select id, %(crawl)s, targets, marks, anchors from new where targets <> '{{}}' on conflict do nothing"""
+    insert into store.links (id, crawl_id, targets, marks, anchors, rels)
+    select id, %(crawl)s, targets, marks, anchors, rels from new where targets <> '{{}}' on conflict do nothing"""
 
 _LESS_LINKS = """
     update store.tallies set count = count - (select coalesce(sum(cardinality(marks)), 0) from unlinked)
@@ -40,6 +51,15 @@ _FORGET = """
     ), less_pages as (
         update store.tallies t set count = t.count - g.count from (select kind, count(*) from gone group by 1) g
         where (t.crawl_id, t.subject, t.kind) = (%(crawl)s, 'pages', g.kind)
+    )"""
+
+# A link's rel and region have changed only if both visits recorded them. A region that no markup gave is no part of it.
+_LINK_DIFFERS = f"""
+    (was.mark & {~(FOLLOWED | REGION_BITS | UNMARKED)}, coalesce(was.anchor, ''))
+        is distinct from (now.mark & {~(FOLLOWED | REGION_BITS | UNMARKED)}, coalesce(now.anchor, ''))
+    or was.mark & {REGION_BITS} <> 0 and now.mark & {REGION_BITS} <> 0 and (
+        coalesce(was.rel, '') <> coalesce(now.rel, '')
+        or (was.mark | now.mark) & {UNMARKED} = 0 and (was.mark # now.mark) & {REGION_BITS} <> 0
     )"""
 
 # A 304 leaves the page as it was. So does a failure that may pass, but for the error, unless there has
@@ -57,29 +77,34 @@ _REVISITS = f"""
     ), new as (
         select * from seen where not kept
     ), link_changes as (
-        insert into store.link_changes (source, target, changed_at, crawl_id, mark, anchor)
-        select n.id, d.target, n.fetched_at, %(crawl)s, d.mark, d.anchor
+        insert into store.link_changes (source, target, changed_at, crawl_id, mark, anchor, rel)
+        select n.id, d.target, n.fetched_at, %(crawl)s, d.mark, d.anchor, d.rel
         from new n left join store.links l on l.id = n.id, lateral (
-            select target, was.mark, case when was.mark is not null then coalesce(was.anchor, '') end as anchor
-            from unnest(l.targets, l.marks, string_to_array(l.anchors, E'\\n')) was (target, mark, anchor)
-            full join unnest(n.targets, n.marks, string_to_array(n.anchors, E'\\n')) now (target, mark, anchor)
-                using (target)
-            where (was.mark | {FOLLOWED}, coalesce(was.anchor, ''))
-                is distinct from (now.mark | {FOLLOWED}, coalesce(now.anchor, ''))
+            select target, was.mark, case when was.mark is not null then coalesce(was.anchor, '') end as anchor,
+                nullif(was.rel, '') as rel
+            from unnest(l.targets, l.marks, string_to_array(l.anchors, E'\\n'), string_to_array(l.rels, E'\\n'))
+                was (target, mark, anchor, rel)
+            full join unnest(n.targets, n.marks, string_to_array(n.anchors, E'\\n'), string_to_array(n.rels, E'\\n'))
+                now (target, mark, anchor, rel) using (target)
+            where {_LINK_DIFFERS}
         ) d
         returning source
     ), page_changes as (
-        insert into store.page_changes (id, changed_at, fetched_at, size, crawl_id, status, mime, title, error)
-        select p.id, n.fetched_at, p.fetched_at, p.size, p.crawl_id, p.status, p.mime, p.title, p.error
+        insert into store.page_changes (id, changed_at, fetched_at, size, crawl_id, status, mime, title, error,
+            canonical, placeholder)
+        select p.id, n.fetched_at, p.fetched_at, p.size, p.crawl_id, p.status, p.mime, p.title, p.error,
+            p.canonical, p.placeholder
         from new n join store.pages p on p.id = n.id where n.differs
     ), unlinked as (
         delete from store.links where id in (select id from new where targets = '{{}}') returning marks
     ), less_links as ({_LESS_LINKS}
     ), links as (
-        insert into store.links as l (id, crawl_id, targets, marks, anchors)
-        select id, %(crawl)s, targets, marks, anchors from new where targets <> '{{}}'
-        on conflict (id) do update set targets = excluded.targets, marks = excluded.marks, anchors = excluded.anchors
-        where (l.targets, l.marks, l.anchors) <> (excluded.targets, excluded.marks, excluded.anchors)
+        insert into store.links as l (id, crawl_id, targets, marks, anchors, rels)
+        select id, %(crawl)s, targets, marks, anchors, rels from new where targets <> '{{}}'
+        on conflict (id) do update
+        set targets = excluded.targets, marks = excluded.marks, anchors = excluded.anchors, rels = excluded.rels
+        where (l.targets, l.marks, l.anchors, l.rels)
+            is distinct from (excluded.targets, excluded.marks, excluded.anchors, excluded.rels)
     ), text_gone as (
         delete from store.texts where id in (select id from new where text is null)
     ), texts as (
@@ -115,10 +140,19 @@ def page_row(page_id: int, page: Page, link_ids: list[int], failed: bool = False
     if page.text and not {"noindex", "noarchive"}.intersection(page.robots):
         row["text"] = page.text
     row["anchors"] = "\n".join([link.anchor.replace("\n", " ") for link in page.links])
-    for name in row.keys() & {"title", "error", "verdict", "text", "anchors"}:
+    if rels := "\n".join([link.rel.replace("\n", " ") if link.rel else "" for link in page.links]).rstrip("\n"):
+        row["rels"] = rels
+    if page.fields:
+        row["fields"] = page.fields
+    for name in row.keys() & {"title", "error", "verdict", "text", "anchors", "rels", "canonical", "language"}:
         row[name] = storable(row[name])
     marks = [
-        TAG_NUMBERS.get(link.tag, 0) | NOFOLLOW * link.nofollow | FOLLOWED * (not link.skip) | ASSET * link.asset
+        TAG_NUMBERS.get(link.tag, 0)
+        | NOFOLLOW * link.nofollow
+        | FOLLOWED * (not link.skip)
+        | ASSET * link.asset
+        | REGION_MARKS.get(link.region, 0)
+        | UNMARKED * link.unmarked
         for link in page.links
     ]
     return row | {"id": page_id, "failed": failed, "targets": link_ids, "marks": marks}

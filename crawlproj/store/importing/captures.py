@@ -7,7 +7,7 @@ written again from its first capture.
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
-from itertools import groupby, zip_longest
+from itertools import chain, groupby, repeat, zip_longest
 from typing import Any, NamedTuple
 
 import orjson
@@ -61,7 +61,7 @@ _KNOWN = """
 _STORE_STATES = """
     update store.captures c set state = (
         select to_jsonb(p) || jsonb_build_object('targets', coalesce(l.targets, '{}'), 'marks', coalesce(l.marks, '{}'),
-            'anchors', coalesce(l.anchors, ''), 'text', t.text)
+            'anchors', coalesce(l.anchors, ''), 'rels', l.rels, 'text', t.text)
         from store.pages p left join store.links l using (id) left join store.texts t using (id) where p.id = c.id
     )::text where c.id = any(%s::bigint[]) and c.state is null"""
 _ROWS = """json_to_recordset(%(rows)s) n (
@@ -185,15 +185,19 @@ def _states(database: Database, keys: list[tuple[int, datetime]]) -> list[_State
 def _with_further_links(state: bytes | str, other: bytes) -> bytes | None:
     """Return the state with the links that only the other has, or None if there are none."""
     row, more = orjson.loads(state), orjson.loads(other)
-    links, added = (
-        dict(zip(each["targets"], zip(each["marks"], each["anchors"].split("\n"), strict=False), strict=False))
-        for each in (row, more)
-    )
+    links, added = _links_of(row), _links_of(more)
     if added.keys() <= links.keys():
         return None
     links |= {target: link for target, link in added.items() if target not in links}
-    marks, anchors = zip(*links.values(), strict=True)
-    return orjson.dumps(row | {"targets": list(links), "marks": marks, "anchors": "\n".join(anchors)})
+    marks, anchors, rels = zip(*links.values(), strict=True)
+    row |= {"targets": list(links), "marks": marks, "anchors": "\n".join(anchors)}
+    return orjson.dumps(row | {"rels": "\n".join(rels).rstrip("\n") or None})
+
+
+def _links_of(row: dict[str, Any]) -> dict[int, tuple[int, str, str]]:
+    rels = chain((row.get("rels") or "").split("\n"), repeat(""))
+    links = zip(row["marks"], row["anchors"].split("\n"), rels, strict=False)
+    return dict(zip(row["targets"], links, strict=False))
 
 
 def _row(capture: Capture, state: str | None) -> dict[str, Any]:

@@ -28,12 +28,15 @@ NETWORKS = {"links": "edges", "edges": "edges", "ranks": "edges", "cocitations":
 AS_OF = ("pages", "links")
 # The `links` view, without the condition that speeds up look-ups by target but slows a full read.
 ALL_LINKS = """
-    select s.url as source, t.url as target, coalesce(k.anchor, '') as anchor, g.tag, k.mark & 32 <> 0 as nofollow
+    select s.url as source, t.url as target, coalesce(k.anchor, '') as anchor, g.tag, k.mark & 32 <> 0 as nofollow,
+        nullif(k.rel, '') as rel, r.region
     from store.links l
     join store.urls s on s.id = l.id
-    cross join unnest(l.targets, l.marks, string_to_array(l.anchors, E'\\n')) k (target, mark, anchor)
+    cross join unnest(l.targets, l.marks, string_to_array(l.anchors, E'\\n'), string_to_array(l.rels, E'\\n'))
+        k (target, mark, anchor, rel)
     join store.urls t on t.id = k.target
     join store.tags g on g.number = k.mark & 31
+    left join store.regions r on r.number = k.mark >> 8 & 7
     where l.crawl_id = %(id)s"""
 
 

@@ -38,9 +38,9 @@ def shortlists(task: Task):
                 for lead in simulation.ranker.best(SHORTLIST_LENGTH + len(task.examples))
                 if lead.url not in fetched
             ]
-            unseen = task.wanted - simulation.depths.hashes()
+            unseen = task.wanted - simulation.depths.keys()
             rewards = [
-                (lead.url in task.wanted) + LINKING_REWARD * min(len(unseen & task.web[lead.url][1].hashes()) / 6, 1)
+                (lead.url in task.wanted) + LINKING_REWARD * min(len(unseen & task.web[lead.url][1].keys()) / 6, 1)
                 for lead in leads[:SHORTLIST_LENGTH]
             ]
             if len(rewards) == SHORTLIST_LENGTH and any(rewards):

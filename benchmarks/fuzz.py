@@ -18,15 +18,19 @@ with atheris.instrument_imports(include=["crawlproj"]):
     from crawlproj.formats.edge_lists import EdgeList
     from crawlproj.formats.labels import read_labels
     from crawlproj.formats.seeds import read_domains, read_urls
+    from crawlproj.parsing.fingerprints import fingerprint_across_hosts
     from crawlproj.parsing.maintext import main_text
     from crawlproj.parsing.pages import PageReader
     from crawlproj.parsing.robots import Robots
+    from crawlproj.parsing.sessions import SessionIds
     from crawlproj.parsing.sitemaps import read_sitemap
-    from crawlproj.parsing.traps import EchoWatch, repetition
+    from crawlproj.parsing.traps import TrapDetector
+    from crawlproj.parsing.url_shapes import repetition
     from crawlproj.store.crawling.changes import as_json
     from crawlproj.store.crawling.pages import page_row
 
 FOLDER = Path(tempfile.mkdtemp(prefix="crawlproj-fuzz-"))
+DETECTOR = TrapDetector(1)
 URL = "http://a.test/2020/01/x?y=1"
 
 
@@ -42,7 +46,9 @@ def page(data):
         read, document = PageReader(embedded=True).read(URL, status, headers, body)
         as_json(page_row(1, read, []))
         if document:
-            EchoWatch(1).review(read, document, suspect=True)
+            found = fingerprint_across_hosts(document)
+            SessionIds(print).review(read, found.digest)
+            DETECTOR.review(read, found, suspect=True)
             main_text(document)
         for link in read.links:
             repetition(link.target)

@@ -15,7 +15,7 @@ FEED, CHECKED = "feed", "checked"  # an RSS or Atom feed; a URL of which CHECK_L
 class Kind(IntEnum):
     """Why a URL is wanted. Where links disagree, the highest counts."""
 
-    SUSPECT = -1  # linked only from pages that repeat others
+    SUSPECT = -1  # linked only from pages that add nothing to their site
     NOT_AN_IMAGE = 0  # linked from a page that says NOIMAGEINDEX
     PAGE = 1
     EMBEDDED = 2  # an image, a sound or a video that is part of a page

@@ -36,7 +36,7 @@ URL_ALLOW: list[str] = []  # regular expressions; if there are any, a linked pag
 URL_DENY: list[str] = []  # regular expressions; a URL that matches one is not fetched
 BINARY_EXTENSIONS = sorted(BINARY)  # URLs with these extensions are recorded, not fetched
 SITEMAPS_ENABLED = True  # `domain` and `media` read the sitemaps that robots.txt names
-TRAP_CREDIT = 150  # pages that only repeat others, after which that part of a site is cut short; 0 turns trap rules off
+TRAP_CREDIT = 150  # pages that add nothing, after which that part of a site is cut short; 0 turns trap rules off
 REDIRECT_MAX_TIMES = 20  # redirects in a row
 
 # Freshness

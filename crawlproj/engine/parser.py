@@ -63,7 +63,8 @@ class ResponseParser:
             async with self._at_once:
                 if self._writer:  # a body is far smaller than the offers that it gives rise to, so it is what waits
                     await self._writer.wait_for_room()
-                parsed = await self._pool.read(target.url, response.status, by_name(response.headers), response.body)
+                headers, studies = by_name(response.headers), self._rules.studies(target)
+                parsed = await self._pool.read(target.url, response.status, headers, response.body, studies)
         finally:
             self._waiting -= 1
             done.set()

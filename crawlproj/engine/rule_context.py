@@ -12,6 +12,7 @@ from crawlproj.frontier.writer import BatchWriter
 from crawlproj.items import ORPHAN_DEPTH, Kind
 from crawlproj.store.async_database import AsyncDatabase
 from crawlproj.store.crawling.pending import StoredRobots, pages_of_host, stored_robots
+from crawlproj.store.crawling.session_ids import SessionId, session_ids
 
 
 class RuleStore:
@@ -30,6 +31,12 @@ class RuleStore:
 
     def add_sitemap(self, url: str) -> None:
         self._enqueuer.offer(self._enqueuer.target(url, ORPHAN_DEPTH, kind=Kind.SITEMAP), None)
+
+    async def session_ids(self) -> list[SessionId]:
+        return await self._database.call(session_ids)
+
+    def save_session_id(self, origin: str, name: str, evidence: str) -> None:
+        self._writer.batch.session_ids.append(SessionId(origin, name, evidence))
 
     async def pages_of_host(self, origin: str) -> int:
         return await self._database.call(pages_of_host, origin)

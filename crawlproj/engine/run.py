@@ -72,7 +72,7 @@ class CrawlRun:
 
     @cached_property
     def rules(self) -> Rules:
-        names = "judge", "clear", "review"
+        names = "judge", "clear", "review", "studies"
         return Rules(*([hook for rule in self.enabled_rules if (hook := rule.hook(name))] for name in names))
 
     @cached_property

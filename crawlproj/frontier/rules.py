@@ -2,10 +2,11 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from crawlproj.download.errors import RefusedError
 from crawlproj.items import Page, Skip, Target
-from crawlproj.parsing.html import Document
+from crawlproj.parsing.html import Document, Extractor
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,7 @@ class Rules:
     judges: Sequence[Callable[[Target], Skip | None]] = ()
     clears: Sequence[Callable[[Target], Awaitable[Skip | None]]] = ()
     reviews: Sequence[Callable[[Page, Document | None, Target], None]] = ()
+    study_lists: Sequence[Callable[[Target], Sequence[Extractor[Any]]]] = ()
 
     def judge(self, target: Target) -> Skip | None:
         for judge in self.judges:
@@ -29,6 +31,9 @@ class Rules:
         for clear in self.clears:
             if skip := await clear(target):
                 raise RefusedError(skip)
+
+    def studies(self, target: Target) -> list[Extractor[Any]]:
+        return [study for listed in self.study_lists for study in listed(target)]
 
     def review(self, page: Page, document: Document | None, target: Target) -> None:
         for review in self.reviews:

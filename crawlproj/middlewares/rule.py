@@ -8,7 +8,7 @@ from scrapy.crawler import Crawler
 from crawlproj.engine.rule_context import RuleContext
 from crawlproj.engine.run import run_of
 from crawlproj.items import Page, Skip, Target
-from crawlproj.parsing.html import Document
+from crawlproj.parsing.html import Document, Extractor
 
 
 class Rule:
@@ -31,6 +31,10 @@ class Rule:
     async def clear(self, target: Target) -> Skip | None:
         """Refuse a URL just before it is fetched, once every `judge` has let it pass. It may wait or fetch."""
         return None
+
+    def studies(self, target: Target) -> list[Extractor[Any]]:
+        """Return what `review` will ask of this URL's document through `document.study`, for the parsers to do."""
+        return []
 
     def review(self, page: Page, document: Document | None, target: Target) -> None:
         """See a page as soon as it is parsed. Set a link's `skip` to record it without following it."""

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import Any, cast
 
@@ -111,7 +111,13 @@ class Document:
                 link.target = target
                 merge_link(links, link)
         links.pop(self.url, None)
+        self.known_links = links
         return links
+
+    @cached_property
+    def known_links(self) -> Mapping[str, Link]:
+        """What `links` returned last, so that a study need not find the links again."""
+        return self.links()
 
     def _anchors(self) -> dict[str, Link]:
         """The A elements. Most of a crawl's own time is spent in this loop."""

@@ -22,17 +22,20 @@ class PageJob:
     reader: PageReader
     studies: Sequence[Extractor[Any]]
 
-    def __call__(self, response: tuple[str, int, Headers, bytes]) -> tuple[PackedPage, dict[int, Any]]:
+    def __call__(
+        self, job: tuple[str, int, Headers, bytes, Sequence[Extractor[Any]]]
+    ) -> tuple[PackedPage, dict[int, Any]]:
         """Return the page, and the result of each study by its index."""
-        page, document = self.reader.read(*response)
-        return pack(page), self._findings(document) if document else {}
+        url, status, headers, body, further = job
+        page, document = self.reader.read(url, status, headers, body)
+        return pack(page), self._findings(document, further) if document else {}
 
     def warm_up(self) -> None:
         self._findings(Document("http://localhost/", SAMPLE_PAGE))
 
-    def _findings(self, document: Document) -> dict[int, Any]:
+    def _findings(self, document: Document, further: Sequence[Extractor[Any]] = ()) -> dict[int, Any]:
         findings = {}
-        for index, study in enumerate(self.studies):
+        for index, study in enumerate([*self.studies, *further]):
             restart_clock()
             with suppress(Exception):  # it will fail again in the crawl's own process, which says why
                 findings[index] = document.study(study)

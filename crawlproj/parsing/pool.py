@@ -25,16 +25,22 @@ class ParserPool:
     def start(self) -> None:
         self._pool.start()
 
-    async def read(self, url: str, status: int, headers: Headers, body: bytes) -> tuple[Page, Document | None]:
-        """As `PageReader.read`. The document holds the findings, and is parsed again only if more is asked of it."""
-        [result] = await self._pool.apply([(url, status, headers, body)])
+    async def read(
+        self, url: str, status: int, headers: Headers, body: bytes, further: Sequence[Extractor[Any]] = ()
+    ) -> tuple[Page, Document | None]:
+        """As `PageReader.read`, with `further` studies for this page alone.
+
+        The document holds the findings, and is parsed again only if more is asked of it.
+        """
+        [result] = await self._pool.apply([(url, status, headers, body, further)])
         if isinstance(result, ParseError):
             return Page(url, status, size=len(body), error=str(result)), None
         packed, findings = result
         if (page := unpack(*packed)).digest is None:
             return page, None
         document = Document(url, body, content_type_of(headers).decode("latin-1"))
-        document.findings = {self._job.studies[index]: finding for index, finding in findings.items()}
+        studies = [*self._job.studies, *further]
+        document.findings = {studies[index]: finding for index, finding in findings.items()}
         return page, document
 
     async def close(self) -> None:

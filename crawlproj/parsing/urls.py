@@ -1,22 +1,25 @@
 """URLs in the one spelling that the graph uses.
 
-That is the WHATWG standard's, less fragment, user name, password, session id and tracking parameters.
+That is the WHATWG standard's, less fragment, user name, password, and the parameters that are certain to be session
+ids or to serve tracking.
 """
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 from urllib.parse import quote
 
 import can_ada
 
 _ASCII = "".join(map(chr, range(128)))
+# Only names that cannot stand for content. `sid`, `session` and `utm_zone` can, and `sessions` learns about those.
 _PARAMETER = r"""
-    (?:utm_\w+ | gclid | gclsrc | dclid | gbraid | wbraid | gad_source | srsltid | _ga | _gl | fbclid | igshid | msclkid
+    (?:utm_(?:source|medium|campaign|term|content|id|cid|name|reader|referrer|brand|creative|marketing|social|pub)\w*
+        | gclid | gclsrc | dclid | gbraid | wbraid | gad_source | srsltid | _ga | _gl | fbclid | igshid | msclkid
         | yclid | twclid | ttclid | mc_cid | mc_eid | mkt_tok | _hsenc | _hsmi | __hs(?:tc|sc|fp)
-        | jsessionid | phpsessid | aspsessionid\w* | cfid | cftoken | oscsid | zenid)=
-    # These names also stand for content, such as a conference's sessions, so the value must look like a secret.
-    | (?:sid | sess(?:ion)?_?id | session)=(?=[a-z]*\d)[a-z\d]{24,}(?:&|$)
+        | jsessionid | phpsessid | aspsessionid\w* | cftoken | oscsid | zenid)=
 """
+_COLDFUSION = re.compile(r"(?:^|&)cftoken=", re.IGNORECASE)  # beside which `cfid` is the other half of a session id
 _NOISE = re.compile(_PARAMETER, re.IGNORECASE | re.VERBOSE)
 _NOISY_QUERY = re.compile(rf"(?:^|&)(?:{_PARAMETER})", re.IGNORECASE | re.VERBOSE)
 _SESSION_IN_PATH = re.compile(r";(?:jsessionid|phpsessid)=[^;/]*|/\((?:[a-z]\([\w-]{20,}\))+\)(?=/)", re.IGNORECASE)
@@ -77,12 +80,25 @@ def _spell(parsed: can_ada.URL) -> str | None:
         return url
     path, mark, query = url.partition("?")
     if _NOISY_QUERY.search(query):
-        query = "&".join(parameter for parameter in query.split("&") if not _NOISE.match(parameter))
-        mark = "?" if query else ""
+        paired = _COLDFUSION.search(query)
+        url = without_parameters(url, lambda one: _NOISE.match(one) or (paired and one.lower().startswith("cfid=")))
+        path, mark, query = url.partition("?")
     origin = origin_of(path)
     bare, removed = _SESSION_IN_PATH.subn("", path[len(origin) :])
     # What is left may be a dot segment, or another session id.
     return normalise(origin + bare + mark + query) if removed else path + mark + query
+
+
+def parameter_names(url: str) -> list[str]:
+    """Return the distinct names of a URL's parameters, in its query or after a semicolon in its path."""
+    return list(dict.fromkeys(re.findall(r"[?&;]([^=&;/?]+)=", url.partition("#")[0])))
+
+
+def without_parameters(url: str, unwanted: Callable[[str], object]) -> str:
+    """Return the URL less each `name=value` that is unwanted."""
+    address, _, query = url.partition("?")
+    kept = "&".join(parameter for parameter in query.split("&") if not unwanted(parameter))
+    return f"{address}?{kept}" if kept else address
 
 
 def _encode_query(href: str, encoding: str) -> str:

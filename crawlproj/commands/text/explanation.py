@@ -4,8 +4,10 @@ from crawlproj.errors import UserError
 from crawlproj.items import ORPHAN_DEPTH, Kind
 from crawlproj.parsing.domains import within
 from crawlproj.parsing.robots import Robots
-from crawlproj.parsing.urls import extension_of, host_of, normalise
+from crawlproj.parsing.sessions import without_session_ids
+from crawlproj.parsing.urls import extension_of, host_of, join, normalise, origin_of, parameter_names
 from crawlproj.runtime.terminal import count, moment, printable
+from crawlproj.store.crawling.session_ids import SessionId, session_ids
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
 from crawlproj.store.queries.explain import PathStep, UrlRecord, click_path, url_record
@@ -23,13 +25,31 @@ def explain(database: Database, crawl: Crawl, typed: str) -> str:
     urls = list(filter(None, map(normalise, spellings)))
     if not urls:
         raise UserError(f"{typed!r} is not an http or https URL: correct it.")
-    record = next(filter(None, (url_record(database, crawl, url) for url in urls)), None)
+    learnt = [row for url in urls for row in session_ids(database, crawl.id, origin_of(url))]
+    bare = [without_session_ids(url, frozenset(row.name for row in learnt)) for url in urls]
+    record = next(filter(None, (url_record(database, crawl, url) for url in dict.fromkeys(urls + bare))), None)
+    notes = _dropped_parameters(typed, urls[0], learnt)
     if record is None:
         outside = crawl.domains and not within(host_of(urls[0]), [*crawl.domains, *crawl.adopted])
         remark = ", and its host is outside the scope" if outside else ""
-        return f"{urls[0]}\nUnknown: no page that the crawl has fetched links to it{remark}."
-    lines = [record.url, *_outcome(crawl, record), *_path(record, click_path(database, crawl, record.url))]
+        lines = [urls[0], *notes, f"Unknown: no page that the crawl has fetched links to it{remark}."]
+    else:
+        lines = [record.url, *notes, *_outcome(crawl, record), *_path(record, click_path(database, crawl, record.url))]
     return "\n".join(map(printable, lines))
+
+
+def _dropped_parameters(typed: str, url: str, learnt: list[SessionId]) -> list[str]:
+    """Say why the parameters that were typed are not in the crawl's URLs. `url` is the typed one, normalised."""
+    kept = set(parameter_names(url))
+    known = [name for name in parameter_names(join(url, typed) or url) if name not in kept]
+    return [
+        *(f"The parameter {name} is dropped from every URL: it only tracks visitors or sessions." for name in known),
+        *(
+            f"The parameter {row.name} is dropped from this site's links as a session id: {row.evidence}."
+            for row in learnt
+            if without_session_ids(url, frozenset([row.name])) != url
+        ),
+    ]
 
 
 def _outcome(crawl: Crawl, record: UrlRecord) -> list[str]:

@@ -11,6 +11,7 @@ from crawlproj.items import Kind, Page, Skip, Target
 from crawlproj.store.crawling.changes import Changes, Rank, as_json, lock_writes
 from crawlproj.store.crawling.learning import record_learning
 from crawlproj.store.crawling.pages import forget_pages, page_row, record_pages, record_revisits
+from crawlproj.store.crawling.session_ids import SessionId, record_session_ids
 from crawlproj.store.database import Database
 from crawlproj.store.encoding import storable
 
@@ -29,6 +30,7 @@ class Batch:
     again: dict[int, Row] = field(default_factory=dict)  # URLs to fetch once more
     robots: dict[int, Row] = field(default_factory=dict)
     sitemaps: dict[int, Row] = field(default_factory=dict)
+    session_ids: list[SessionId] = field(default_factory=list)
     traffic: dict[int, Row] = field(default_factory=dict)  # by site
     retired: dict[int, Row] = field(default_factory=dict)  # sites that the frontier lets go of
     pauses: dict[str, float] = field(default_factory=dict)
@@ -207,6 +209,7 @@ def commit(database: Database, crawl_id: int, batch: Batch) -> dict[int, Rank]:
         for statement, rows in ((_SITEMAPS, batch.sitemaps), (_TRAFFIC, batch.traffic), (_RETIRE, batch.retired)):
             if rows:
                 database.run(statement, given(list(rows.values())))
+        record_session_ids(database, crawl_id, batch.session_ids)
         if batch.pauses:
             database.run(_PAUSES, given(batch.pauses))
         if fetched := len(batch.pages) + len(batch.revisits):

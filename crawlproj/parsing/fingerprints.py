@@ -31,6 +31,7 @@ class Fingerprint:
     links: array[int]  # those that are no variant of the page's own URL
     below: dict[str, array[int]]  # for the page's folder, and its path as a folder: the rest of each link into it
     domain: str | None  # set if it links to other hosts in its registered domain
+    paths: array[int]  # with `domain`: of its links within that, whatever their host
     digest: int | None  # of the whole page, tokens and timings aside; set if its query has a token
 
 
@@ -64,15 +65,14 @@ def _fingerprint(document: Document, domain: str | None) -> Fingerprint | None:
     if not tokened:  # beside a session id, any figure may be a counter
         anchors = {link.anchor.lower() for link in links}
         features.update(_figure_features(url, text, quoted, anchors, dated))
-    others = (link.target for link in links if link.target not in variants)
-    if domain:
-        others = (target for target in others if host_of(target) == host or not within(host_of(target), [domain]))
+    others = [link.target for link in links if link.target not in variants]
+    paths = [path_of(link.target) for link in links if within(host_of(link.target), [domain])] if domain else []
     digest = None
     if TOKEN.search(url.partition("?")[2]):
         targets = sorted({_without_tokens(link.target) for link in links} - {_without_tokens(url)})
         digest = xxh3_64_intdigest("\n".join([text, *images, *targets]).encode(errors="replace"))
     link_features = {" ".join(sorted(url_words(_without_tokens(target)) - quoted)) for target in others}
-    return Fingerprint(_hashed(features), _hashed(link_features), below, domain, digest)
+    return Fingerprint(_hashed(features), _hashed(link_features), below, domain, _hashed(paths), digest)
 
 
 def _variants(url: str, inward: list[str], dated: bool, tokened: bool) -> set[str]:

@@ -3,7 +3,7 @@
 import re
 
 from crawlproj.items import Kind, Page, Skip
-from crawlproj.parsing.domains import own_domain, registered_domain, within
+from crawlproj.parsing.domains import registered_domain, within
 from crawlproj.parsing.fingerprints import Fingerprint
 from crawlproj.parsing.seen_features import SeenFeatures
 from crawlproj.parsing.url_shapes import has_token, is_dated
@@ -72,14 +72,17 @@ class TrapDetector:
         host, domain = host_of(page.url), fingerprint.domain
         if domain is None or (known := self._is_copy.get(host)) is False:
             return False
-        redundant = not self._seen.add(f"{domain} hosts", fingerprint.content)
+        reads_alike = not self._seen.add(f"{domain} hosts", fingerprint.content)
+        redundant = not self._seen.add(f"{domain} paths", fingerprint.paths) and reads_alike
         if known is None:
-            self._is_copy[host] = redundant
+            self._is_copy[host] = reads_alike
         if suspect:
-            self._charge((domain, "host"), redundant)
-        for link in page.links if redundant else ():
+            self._charge((domain, "host"), reads_alike if known is None else redundant)
+        for link in page.links if reads_alike else ():
             other = host_of(link.target)
-            if link.kind <= Kind.PAGE and own_domain(other) != own_domain(host) and within(other, [domain]):
+            # A new path is a new page on a host that has been visited. On a new host, it may be as made up as the name.
+            unproven = redundant or self._is_copy.get(other) is None
+            if link.kind <= Kind.PAGE and other != host and unproven and within(other, [domain]):
                 link.kind = Kind.SUSPECT
         return redundant
 

@@ -58,7 +58,7 @@ def crawl(serve, most=6_000, learnt=None):
         *(sites.unknown_session_id, sites.session_id_and_timing, sites.short_session_id_and_timing),
         *(sites.session_id_in_the_path, sites.past_the_last_page, sites.results_past_the_end),
         *(sites.months, sites.months_and_days, sites.month_grids),
-        *(sites.wiki, sites.subdomains, sites.deepening_subdomains),
+        *(sites.wiki, sites.subdomains, sites.subdomains_with_paths, sites.deepening_subdomains),
     ],
 )
 def test_an_endless_site_is_cut_short(trap):
@@ -73,7 +73,7 @@ def test_an_endless_site_is_cut_short(trap):
         *((sites.comic_of_twenty_years, 2661), (sites.comic_with_a_strip_in_each_folder, 666)),
         *((sites.daily_weather, 732), (sites.daily_rate, 732), (sites.daily_verses, 732)),
         *((sites.table_of_figures, 500), (sites.folder_listings, 688)),
-        *((sites.blog_host, 1600), (sites.mirror_host, 600)),
+        *((sites.blog_host, 1600), (sites.departments_without_text, 1500), (sites.mirror_host, 600)),
     ],
 )
 def test_an_honest_site_is_crawled_whole(site, size):

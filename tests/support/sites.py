@@ -134,6 +134,10 @@ def subdomains(path, query, url):
     return page(f"Welcome to {host}. {prose(path)} <img src=//{host}/logo.png>", "/about", "/contact", *others)
 
 
+def subdomains_with_paths(path, query, url):
+    return page(prose("spam"), *(f"http://{word((url, n))}.a.test/{word((n, url))}" for n in range(5)))
+
+
 def deepening_subdomains(path, query, url):
     return page("Parked", *(f"http://{name}.{urlsplit(url).hostname}/" for name in ("www", "shop", "blog")))
 
@@ -245,6 +249,12 @@ def blog_host(path, query, url):
     number = int(re.sub(r"\D", "", urlsplit(url).hostname) or 0)
     text = prose((number, path)) if number % 4 else "Welcome to your new blog"
     return page(text, "/post", "http://a.test/", *[f"http://blog{number + 1}.a.test/"] * (number < 799))
+
+
+def departments_without_text(path, query, url):
+    number = int(path[2:] or 0)
+    numbers = [n for n in (3 * number + 1, 3 * number + 2, 3 * number + 3, number // 2) if 0 < n < 1500]
+    return page("", *(f"http://d{n % 20}.a.test/p{n}" for n in numbers))
 
 
 def mirror_host(path, query, url):

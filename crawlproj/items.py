@@ -68,6 +68,10 @@ class StoredPage(NamedTuple):
     file: str | None
     text_sought: bool  # any text that it has and allows is stored
     warc_record: WarcRecord | None
+    sound: bool = False  # it was a page or a redirect, so there is something to lose
+    digest: int | None = None
+    some_links: frozenset[int] = frozenset()  # the ids of its first and last few targets
+    redirect: str | None = None
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -152,6 +156,9 @@ class Site:
     failures: int  # in a row
     set_aside: str | None  # why
     has_robots: bool  # a copy of its robots.txt is stored
+    trouble: str | None = None  # with the whole site
+    trouble_is_old: bool = False  # it was first seen on an earlier day
+    parked_on: str | None = None  # the crowded server for which it has waited
 
 
 @dataclass(slots=True, eq=False)
@@ -173,6 +180,16 @@ class Target:
     last_modified: str | None = None
     stored: StoredPage | None = None  # on a revisit
     site: Site | None = None  # set while it is the frontier that is about to fetch it
+
+    @property
+    def conditions(self) -> dict[str, str]:
+        """The headers with which a request gets a 304 if the stored page is still current."""
+        headers = {"If-None-Match": self.etag, "If-Modified-Since": self.last_modified}
+        return {name: value for name, value in headers.items() if value}
+
+    @property
+    def was_sound(self) -> bool:
+        return bool(self.stored and self.stored.sound)
 
     @property
     def is_seed(self) -> bool:

@@ -28,6 +28,12 @@ ROBOTSTXT_OBEY = True  # obey robots.txt and its Crawl-delay
 ROBOTSTXT_REFRESH = 21600  # seconds until robots.txt is read again
 RETRY_TIMES = 2  # further tries after a failure that may pass
 
+# Trouble
+
+NETWORK_PATIENCE = 3600  # seconds for which a crawl waits for its own network
+RETRY_ERRORS = False  # ask again now for every page and sitemap that has an error
+ACCEPT_SITES: list[str] = []  # hosts or domains, or "all": record what they answer now, though the whole site changed
+
 # What is fetched
 
 DEPTH_LIMIT = 15  # fewest clicks from a seed; 0 for no limit
@@ -98,6 +104,7 @@ SPIDER_MIDDLEWARES = {
 }
 DOWNLOADER_MIDDLEWARES = {
     "crawlproj.engine.user_agent.UserAgentMiddleware": 500,
+    "crawlproj.engine.site_trouble.SiteTroubleMiddleware": 549,
     "crawlproj.middlewares.cookies.RedirectCookiesMiddleware": 690,
     "crawlproj.middlewares.cookies.CookiesMiddleware": 700,
     "crawlproj.middlewares.dataloss.DataLossMiddleware": 950,

@@ -10,9 +10,17 @@ CUT_SHORT = "the body was cut short"
 class FetchError(DownloadFailedError):
     """No usable response. The message becomes the page's `error`."""
 
-    def __init__(self, message: str, *, permanent: bool = False) -> None:
+    def __init__(self, message: str, *, permanent: bool = False, answered: bool = False) -> None:
         super().__init__(message)
         self.permanent = permanent  # another try would fail in the same way
+        self.answered = answered  # the server was reached, as when robots.txt has an error status
+
+
+class NoSuchHostError(FetchError):
+    """The DNS says that the name does not exist, as it also does on a laptop whose VPN is off."""
+
+    def __init__(self) -> None:
+        super().__init__("the host name does not exist", permanent=True)
 
 
 class ConnectError(FetchError):

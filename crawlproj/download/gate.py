@@ -190,7 +190,10 @@ class Gate:
             shared.close()
 
     def _store(self, clock: Clock) -> None:
-        if self._store_pause and (left := clock.free_at - time.monotonic()) > WORTH_STORING:
+        # A later run takes a pause beyond LONGEST_WAIT for one that the server asked for.
+        now = time.monotonic()
+        left = max(min(clock.paused_until - now, LONGEST_WAIT - 1), clock.asked_until - now)
+        if self._store_pause and left > WORTH_STORING:
             self._store_pause(clock.name, time.time() + left)
 
     def _clock(self, name: str) -> Clock:

@@ -17,6 +17,7 @@ from xxhash import xxh3_64_intdigest
 
 from crawlproj.download.errors import LongPauseError
 from crawlproj.download.gate import LONGEST_WAIT, Clock, Turn
+from crawlproj.runtime.clock import awake_time
 
 logger = logging.getLogger(__name__)
 FILES = 16  # the kernel reads through all the locks of a file for each change
@@ -68,11 +69,11 @@ class MachineLocks:
     async def _acquire(self, clock: Clock) -> None:
         if timer := self._pausing.pop(clock, None):
             timer.cancel()
-        name, began, said = clock.name, time.monotonic(), False
+        name, began, said = clock.name, awake_time(), False
         try:
             while not (self._try(name, QUEUE, fcntl.LOCK_EX) and self._try_turn(name)):
                 self._try(name, TURN, fcntl.LOCK_UN)
-                if (waited := time.monotonic() - began) > LONGEST_WAIT:
+                if (waited := awake_time() - began) > LONGEST_WAIT:
                     raise LongPauseError(LONGEST_WAIT, "another crawl on this machine holds its server")
                 if waited > WORTH_SAYING and not said:
                     logger.warning("Waiting for another crawl on this machine, which holds the %s.", name)

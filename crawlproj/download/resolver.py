@@ -9,7 +9,7 @@ from itertools import chain, zip_longest
 
 import aiodns
 
-from crawlproj.download.errors import FetchError
+from crawlproj.download.errors import FetchError, NoSuchHostError
 from crawlproj.parsing.domains import is_address
 
 NO_SUCH_NAME = (aiodns.error.ARES_ENOTFOUND, aiodns.error.ARES_ENODATA, aiodns.error.ARES_EBADNAME)
@@ -28,7 +28,7 @@ class Resolver:
         if found is None:
             found = await self._look_up(host)
         if not found:
-            raise FetchError("the host name does not exist", permanent=True)
+            raise NoSuchHostError
         ips = {getattr(ip, "ipv4_mapped", None) or ip for ip in map(ip_address, found)}
         families = (sorted((ip for ip in ips if ip.version == version), key=int) for version in (4, 6))
         return [str(ip) for ip in chain.from_iterable(zip_longest(*families)) if ip is not None]

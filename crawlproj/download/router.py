@@ -17,6 +17,7 @@ from crawlproj.parsing.urls import host_of
 from crawlproj.runtime.cache import RecentCache
 
 KEEP_SECONDS = 300.0
+MISSING_SECONDS = 10.0  # for which a name that does not exist is not looked up again
 REMEMBERED = 20_000
 REASON = "address"
 
@@ -90,9 +91,9 @@ class Router:
         except RefusedError as refusal:
             return Answer([], time.monotonic() + KEEP_SECONDS, refusal)
         except FetchError as error:
-            # A name that vanishes during a run, as when a VPN drops, must not turn its pending URLs into errors.
-            error.permanent &= not known
-            return Answer(known, time.monotonic() + KEEP_SECONDS * (error.permanent or bool(self._proxies)), error)
+            # Behind a proxy, outside names may never resolve here.
+            seconds = KEEP_SECONDS if self._proxies else MISSING_SECONDS * (error.permanent and not known)
+            return Answer(known, time.monotonic() + seconds, error)
         addresses.sort(key=lambda address: address not in known[:1])
         return Answer(addresses, time.monotonic() + KEEP_SECONDS)
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-import time
+import resource
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
@@ -19,6 +19,7 @@ from crawlproj.download.errors import (
     CertificateError,
     ConnectError,
     FetchError,
+    LocalNetworkError,
     PermitExpiredError,
     RefusedError,
     ResendError,
@@ -34,6 +35,7 @@ from crawlproj.engine.run import run_of
 from crawlproj.errors import UserError, one_line
 from crawlproj.items import Skip
 from crawlproj.parsing.urls import normalise
+from crawlproj.runtime.clock import awake_time
 
 logger = logging.getLogger(__name__)
 MOST_SILENT_REPEATS = 8  # of a request that could not be sent, or that the handler handed back
@@ -51,7 +53,9 @@ class Downloader:
         self.active: set[Request] = set()
         self._tasks: set[asyncio.Task[Response | Request]] = set()
         self._most = crawler.settings.getint("CONCURRENT_REQUESTS") or 10_000
-        self._connections = asyncio.Semaphore(2 * self._most)  # the engine does not count the crawl's own requests
+        # The engine does not count the crawl's own requests. Idle connections and the databases need open files too.
+        open_files = resource.getrlimit(resource.RLIMIT_NOFILE)[0] % 2**31
+        self._connections = asyncio.Semaphore(max(min(2 * self._most, open_files // 4), 1))
         self._retry_statuses = {int(status) for status in crawler.settings.getlist("RETRY_HTTP_CODES")}
 
     def fetch(self, request: Request) -> Deferred[Response | Request]:
@@ -138,7 +142,7 @@ class Downloader:
                 await self._reservations.acquire_by_revoking(enclosing, from_middlewares=True)
 
     async def _through_middlewares(self, request: Request, reservation: Reservation) -> Response | Request:
-        token, began, asked = _enclosing.set(reservation), time.monotonic(), True
+        token, began, asked = _enclosing.set(reservation), awake_time(), True
         reservation.in_middlewares, answer = True, None
         try:
             answer = await self.middleware.download_async(partial(self._send, reservation), request)
@@ -152,7 +156,7 @@ class Downloader:
             reservation.in_middlewares = False
             # The turn is still unused if a middleware took the handler's place. It may have asked the server itself.
             if asked and (turn := self._reservations.use(reservation)):
-                seconds, response = time.monotonic() - began, answer if isinstance(answer, Response) else None
+                seconds, response = awake_time() - began, answer if isinstance(answer, Response) else None
                 size, wait = (len(response.body), _asked_pause(response)) if response else (None, 0.0)
                 self._gate.end(turn, _slot(request, reservation), seconds, size, wait)
                 request.meta[ATTEMPT] = replace(request.meta[ATTEMPT], seconds=seconds)
@@ -165,6 +169,7 @@ class Downloader:
             if wait := internals.delay_left(request):
                 await asyncio.sleep(wait)
             response = await self._send_to_any_address(request, reservation)
+            self._run.network.note_answer(reservation.host, reservation.server)
             self._signal(signals.response_downloaded, request, response=response)
             return response
         except IgnoreRequest, CloseSpider:
@@ -175,8 +180,13 @@ class Downloader:
             )
             raise CloseSpider("failed", error=True) from error
         except Exception as error:
+            if TRANSFER in request.meta:
+                self._run.network.note_answer(reservation.host, reservation.server)
+            elif reservation.error is None:
+                self._run.network.note_silence(reservation.host, isinstance(error, LocalNetworkError))
             cancelled = isinstance(error, DownloadCancelledError | StopDownload)  # as for a body past the size limit
-            if permanent := cancelled or (isinstance(error, FetchError) and error.permanent):
+            permanent = cancelled or (isinstance(error, FetchError) and error.permanent)
+            if permanent or reservation.error:
                 request.meta["dont_retry"] = True
             request.meta[ATTEMPT] = replace(request.meta[ATTEMPT], error=error, failed=not permanent)
             raise
@@ -213,7 +223,7 @@ class Downloader:
                     raise
 
     async def _call_handler(self, request: Request, reservation: Reservation, route: Route, chain: bytes) -> Response:
-        turn, began, response = self._reservations.use(reservation), time.monotonic(), None
+        turn, began, response = self._reservations.use(reservation), awake_time(), None
         assert turn
         request.meta[PERMIT] = Permit(reservation.url, route.address, partial(self._gate.is_valid, turn))
         request.meta[ISSUERS] = chain
@@ -222,7 +232,7 @@ class Downloader:
             return response
         finally:
             del request.meta[PERMIT], request.meta[ISSUERS]
-            seconds, transfer = time.monotonic() - began, request.meta.get(TRANSFER)
+            seconds, transfer = awake_time() - began, request.meta.get(TRANSFER)
             size = transfer.received if transfer else len(response.body) if response else None
             self._gate.end(turn, _slot(request, reservation), seconds, size, _asked_pause(response))
             failed = response is not None and response.status in self._retry_statuses

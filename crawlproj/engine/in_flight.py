@@ -11,19 +11,19 @@ from crawlproj.download.attempt import ATTEMPT, Attempt
 from crawlproj.download.errors import LongPauseError, NotLeasedError
 from crawlproj.engine import internals
 from crawlproj.engine.interfaces import StoresPages, YieldsPages
-from crawlproj.engine.parser import PARSED, TARGET, bare_page
+from crawlproj.engine.parser import PARSED, bare_page, may_pass
 from crawlproj.engine.request_storage import RequestStorage, identity
 from crawlproj.engine.run import run_of
+from crawlproj.engine.site_trouble import JUDGEMENT, TARGET, postponed_for
 from crawlproj.errors import UserError, one_line
 from crawlproj.frontier.enqueuer import Enqueuer
-from crawlproj.frontier.recorder import Recorder
+from crawlproj.frontier.recorder import MOST_TRIES, Recorder
 from crawlproj.frontier.seeds import Seeds
 from crawlproj.items import Skip, Target
 from crawlproj.parsing.urls import normalise
 from crawlproj.store.encoding import row_id
 
 logger = logging.getLogger(__name__)
-MOST_TRIES = 100  # of one URL, however often middlewares ask for another
 LOST = Skip("lost", "its request could not be stored, and the run ended")
 TURNED_AWAY = Skip("middleware", "a downloader middleware turned it away")
 NOT_REQUESTED = Skip("spider", "the spider did not ask for it")
@@ -66,6 +66,7 @@ class InFlight:
             if target.tries:
                 request.meta["retry_times"] = target.tries
         request.meta[TARGET], request.meta["depth"] = target, target.depth
+        request.meta.pop(JUDGEMENT, None)
         self._entries[request.id] = _Entry(target, request)
         self._recorder.expect(target)
         return request
@@ -84,9 +85,10 @@ class InFlight:
             return True
         attempt: Attempt = parent.request.meta.get(ATTEMPT) or Attempt()
         source = parent.target
-        if self._is_retry(parent, request, url) and self._recorder.expects(source):
+        postponed = postponed_for(parent.request) if attempt.replaced else None
+        if (postponed or self._is_retry(parent, request, url)) and self._recorder.expects(source):
             self._storage.keep_retry(source, request)
-            self._recorder.retry(source, attempt.problem)
+            self._recorder.retry(source, postponed or attempt.problem)
         else:
             depth, hops = (source.depth, source.hops + 1) if attempt.replaced else (source.depth + 1, 0)
             self._recorder.add_child(source, self._target(request, url, depth, hops), request.dont_filter)
@@ -111,11 +113,14 @@ class InFlight:
         if self._run.failure or isinstance(cause, STAYS_PENDING):
             self._recorder.abandon(target)
             return
+        if problem := postponed_for(request):
+            self._recorder.retry(target, problem)
+            return
         self._storage.discard(target)
         if attempt.response is None and attempt.error is None:
             self._recorder.skip(target, TURNED_AWAY)
         elif request.meta.get(PARSED):  # a pipeline or a middleware dropped the page, but it was requested
-            self._recorder.add_page(target, bare_page(request), attempt.page_failed)
+            self._recorder.add_page(target, bare_page(request), may_pass(request))
         else:  # no item stands for it, and the spider's own pipelines would not know what to do with one
             page, _ = self._run.parser.parse_here(request, attempt.response)
             for link in page.links:

@@ -65,7 +65,10 @@ class InternalRequests:
         meta: dict[str, Any] = AS_SERVED | {"dont_retry": True, BODY_POLICY: BodyPolicy(truncate=truncate)}
         meta |= {"download_maxsize": size_limit} if size_limit else {}
         meta |= {"download_timeout": timeout} if timeout else {}
-        request = Request(reservation.url, NO_CALLBACK, meta=meta)
+        return await self.send(Request(reservation.url, NO_CALLBACK, meta=meta), reservation)
+
+    async def send(self, request: Request, reservation: Reservation) -> Attempt:
+        """Send a request for the reserved URL, or what the middlewares make of it."""
         for _ in range(MOST_REWRITES):
             answer = await self._download(request, reservation)
             attempt: Attempt = request.meta.pop(ATTEMPT)

@@ -9,8 +9,11 @@ from scrapy.http import Response
 from crawlproj.download.attempt import ATTEMPT, Attempt
 from crawlproj.download.meta import PREFIX
 from crawlproj.engine.interfaces import YieldsPages
+from crawlproj.engine.site_trouble import JUDGEMENT, TARGET, Judgement, judge
 from crawlproj.engine.user_agent import robot_name_from
+from crawlproj.frontier.answers import Answer, Health, answer_of_page
 from crawlproj.frontier.enqueuer import new_target
+from crawlproj.frontier.monitor import Decision
 from crawlproj.frontier.rules import Rules
 from crawlproj.frontier.writer import BatchWriter
 from crawlproj.items import ORPHAN_DEPTH, Download, Page, Target
@@ -19,7 +22,7 @@ from crawlproj.parsing.pages import PageReader, by_name
 from crawlproj.parsing.pool import ParserPool
 from crawlproj.parsing.urls import normalise
 
-TARGET, PARSED = f"{PREFIX}target", f"{PREFIX}parsed"  # keys in `Request.meta`
+PARSED = f"{PREFIX}parsed"  # its key in `Request.meta`
 PARSED_AT_ONCE = 32
 SITE_SHARE = 64_000  # bytes that one site may have waiting for the parser
 
@@ -27,13 +30,13 @@ type Parsed = tuple[Page, Document | None]
 
 
 class ResponseParser:
-    def __init__(self, crawler: Crawler, rules: Rules, writer: BatchWriter | None) -> None:
+    def __init__(self, crawler: Crawler, rules: Rules, writer: BatchWriter | None, crawl_id: int) -> None:
         settings, spider = crawler.settings, crawler.spider if isinstance(crawler.spider, YieldsPages) else None
         self._reader = PageReader(
             robot_name_from(settings), settings.getint("LINK_LIMIT"), bool(spider and spider.embedded)
         )
         self._pool = ParserPool(self._reader, spider.studies() if spider else ())
-        self._rules, self._writer = rules, writer
+        self._rules, self._writer, self._crawl_id = rules, writer, crawl_id
         self._at_once = asyncio.Semaphore(PARSED_AT_ONCE)
         self._waiting = 0
         self._backlogs: dict[int, dict[asyncio.Event, int]] = {}  # by site, the size of each body that waits
@@ -49,13 +52,19 @@ class ResponseParser:
     async def close(self) -> None:
         await self._pool.close()
 
-    async def parse(self, response: Response) -> Parsed:
-        """Return the page, and its document if it is HTML. Bodies are parsed in other processes, within limits."""
+    async def parse(self, response: Response) -> Parsed | None:
+        """Return the page, and its document if it is HTML. Return None if it may be its site's trouble, not a page."""
         request = response.request or Request(response.url)
         request.meta[PARSED] = True
-        if not response.body or response.status >= 300:
+        if not response.body or response.status >= 300 or _bot_check(request):
             return self.parse_here(request, response)
-        target = _target(request)
+        page, document, answer = await self.read(_target(request), response)
+        if judge(request, answer) is Decision.POSTPONE:
+            return None
+        return self._reviewed(request, response, page, document)
+
+    async def read(self, target: Target, response: Response) -> tuple[Page, Document | None, Answer]:
+        """Parse a body that was served with success, in another process, and say what it suggests about its site."""
         backlog = self._backlogs.setdefault(target.site_id, {})
         backlog[done := asyncio.Event()] = len(response.body)
         self._waiting += 1
@@ -64,19 +73,21 @@ class ResponseParser:
                 if self._writer:  # a body is far smaller than the offers that it gives rise to, so it is what waits
                     await self._writer.wait_for_room()
                 headers, studies = by_name(response.headers), self._rules.studies(target)
-                parsed = await self._pool.read(target.url, response.status, headers, response.body, studies)
+                page, document = await self._pool.read(target.url, response.status, headers, response.body, studies)
         finally:
             self._waiting -= 1
             done.set()
             del backlog[done]
             if not backlog:
                 del self._backlogs[target.site_id]
-        return self._reviewed(request, response, *parsed)
+        if document is None:
+            return page, None, Answer(Health.SOUND)
+        return page, document, answer_of_page(self._crawl_id, target, page, document, response.body)
 
     def parse_here(self, request: Request, response: Response | None) -> Parsed:
         """As `parse`, in this process. Without a response, return the page that says why the download failed."""
         request.meta[PARSED] = True
-        if response is None:
+        if response is None or _bot_check(request):
             return self._reviewed(request, None, bare_page(request), None)
         page, document = self._reader.read(
             _target(request).url, response.status, by_name(response.headers), response.body
@@ -94,7 +105,7 @@ class ResponseParser:
         target, attempt = _target(request), _attempt(request)
         page.error = attempt.cut_short or page.error
         page.depth = target.depth if target.depth < ORPHAN_DEPTH else None
-        page.attach(Download(target, response, attempt.page_failed))
+        page.attach(Download(target, response, may_pass(request)))
         self._rules.review(page, document, target)
         return page, document
 
@@ -105,10 +116,24 @@ def bare_page(request: Request) -> Page:
     if transfer := attempt.transfer:
         page.status, page.mime, page.size = transfer.status, transfer.mime, transfer.size
     if attempt.response:
-        page.status, page.error = attempt.response.status, attempt.cut_short
+        page.status, page.error = attempt.response.status, _bot_check(request) or attempt.cut_short
     else:
         page.error = attempt.problem
     return page
+
+
+def may_pass(request: Request) -> bool:
+    """Say whether the request failed in a way that may pass, so that it erases nothing and is made again soon."""
+    attempt, judgement = _attempt(request), request.meta.get(JUDGEMENT)
+    if judgement and judgement.decision is not Decision.RECORD:
+        return judgement.decision is Decision.PROVISIONAL
+    unanswered = attempt.response is None and attempt.transfer is None
+    return attempt.page_failed or unanswered or bool(judgement and judgement.answer.health >= Health.FAILED)
+
+
+def _bot_check(request: Request) -> str | None:
+    judgement: Judgement | None = request.meta.get(JUDGEMENT)
+    return judgement.answer.problem if judgement and judgement.answer.health == Health.BOT_CHECK else None
 
 
 def _target(request: Request) -> Target:

@@ -31,9 +31,9 @@ class Record:
         # Scrapy tells no component when a later one fails to start.
         atexit.register(self._abandon)
 
-    def begin(self, rules: dict[str, Any], settings: dict[str, Any]) -> ExitStack:
+    def begin(self, rules: dict[str, Any], settings: dict[str, Any], retry_errors: bool) -> ExitStack:
         """Store how the run is set up. Other workers may write again once the result has been exited."""
-        begin_run(self.connection, self.crawl, rules, settings)
+        begin_run(self.connection, self.crawl, rules, settings, retry_errors)
         atexit.unregister(self._abandon)
         return self._opening
 

@@ -14,6 +14,7 @@ from scrapy.settings import BaseSettings
 
 from crawlproj.download.gate import Gate, Pace, SharedTurns
 from crawlproj.download.machine_locks import MachineLocks
+from crawlproj.download.network import NetworkMonitor
 from crawlproj.download.reservations import Reservations
 from crawlproj.download.resolver import Resolver
 from crawlproj.download.router import Router
@@ -54,6 +55,7 @@ class CrawlRun:
 
         self._resolver = Resolver(settings.getdict("DNS_OVERRIDES"))
         self.router = Router(self._resolver, settings.getbool("HTTPPROXY_ENABLED"))
+        self.network = NetworkMonitor(settings.getfloat("NETWORK_PATIENCE"))
         self.gate = _make_gate(settings, record, self.fleet)
         self.reservations = Reservations(self.router, self.gate)
         self.requests = InternalRequests(crawler, self.reservations)
@@ -77,7 +79,8 @@ class CrawlRun:
 
     @cached_property
     def parser(self) -> ResponseParser:
-        return ResponseParser(self._crawler, self.rules, self.record.writer if self.record else None)
+        writer, crawl_id = (self.record.writer, self.record.crawl.id) if self.record else (None, 0)
+        return ResponseParser(self._crawler, self.rules, writer, crawl_id)
 
     async def check_url(self, url: str) -> None:
         """Ask the rules about a URL from outside the frontier. As for a page's images, scope and depth do not apply."""

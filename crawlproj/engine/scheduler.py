@@ -3,6 +3,7 @@
 import asyncio
 import heapq
 import itertools
+from functools import partial
 from typing import TYPE_CHECKING, Self
 
 from scrapy import Request, Spider, signals
@@ -16,15 +17,20 @@ from crawlproj.download.attempt import Attempt
 from crawlproj.download.reservations import RESERVATION, Reservation
 from crawlproj.engine import internals
 from crawlproj.engine.bare_seeds import BareSeeds
+from crawlproj.engine.control import ask_for_control_page
 from crawlproj.engine.in_flight import InFlight, component_failure
 from crawlproj.engine.interfaces import YieldsPages
 from crawlproj.engine.run import run_of
+from crawlproj.engine.settings_check import accepted_sites
+from crawlproj.engine.site_trouble import JUDGE
 from crawlproj.engine.start import start_run
 from crawlproj.fleet.local import when_leader_ends
+from crawlproj.frontier.control import ControlRequests
 from crawlproj.frontier.ending import end_run
 from crawlproj.frontier.enqueuer import Enqueuer
 from crawlproj.frontier.frontier import Frontier, FrontierOptions
 from crawlproj.frontier.leases import Leases
+from crawlproj.frontier.monitor import Judge, MonitorOptions
 from crawlproj.frontier.recorder import Recorder
 from crawlproj.frontier.revisits import revisit_for_ever
 from crawlproj.frontier.seeds import Seeds
@@ -50,7 +56,7 @@ class Scheduler(BaseScheduler):
         self._budget = settings.getint("CLOSESPIDER_PAGECOUNT")
         self._most = settings.getint("CONCURRENT_REQUESTS") or 10_000  # from the request until the page is recorded
         self._continuous = settings.getbool("CONTINUOUS")
-        self._ready: list[tuple[tuple[float, int], int, Target, Reservation]] = []  # a heap, best rank first
+        self._ready: list[tuple[tuple[float, int], int, Target, Reservation, Judge]] = []  # a heap, best rank first
         self._arrivals = itertools.count()
 
         crawl, database, writer = run.record.crawl, run.record.database, run.record.writer
@@ -65,8 +71,11 @@ class Scheduler(BaseScheduler):
         self._in_flight = InFlight(crawler, crawl.id, enqueuer, self.recorder, seeds)
         self._worker = self._make_worker(seeds)
         leases = self._worker or Leases(database)
+        monitoring = MonitorOptions(retries, accepted_sites(settings), self.recorder.forget)
+        controls = ControlRequests(database, run.rules, partial(ask_for_control_page, run))
         sites = SiteContext(
-            writer, run.rules, leases, strategy.limiter, run.gate, run.reservations, self._fetch, self._wake_engine
+            *(writer, run.rules, leases, strategy.limiter, run.gate, run.reservations, run.network),
+            *(monitoring, controls, self._fetch, self._wake_engine),
         )
         options = FrontierOptions(settings.getint("FRONTIER_SITES"), self._continuous)
         self._frontier = Frontier(options, database, sites, strategy, run.tasks)
@@ -106,14 +115,14 @@ class Scheduler(BaseScheduler):
             if self._record.writer.lagging:
                 self._record.writer.request_commit()
                 break
-            _, _, target, reservation = heapq.heappop(self._ready)
+            _, _, target, reservation, judge = heapq.heappop(self._ready)
             try:
                 request = in_flight.begin(target)
             except Exception as error:
                 run.fail(error)
                 break
             if request:
-                request.meta[RESERVATION] = reservation
+                request.meta[RESERVATION], request.meta[JUDGE] = reservation, judge
                 return request
             reservation.attempt.set_result(Attempt())
         return None
@@ -143,12 +152,12 @@ class Scheduler(BaseScheduler):
     def _budget_spent(self) -> bool:
         return bool(self._worker and self._worker.budget_spent)
 
-    async def _fetch(self, target: Target, reservation: Reservation) -> Attempt:
+    async def _fetch(self, target: Target, reservation: Reservation, judge: Judge) -> Attempt:
         if target.kind == Kind.SITEMAP:
             attempt = await self._run.requests.attempt(reservation, SIZE_LIMIT)
             await self._sitemaps.read(target, attempt)
             return attempt
-        heapq.heappush(self._ready, (target.rank, next(self._arrivals), target, reservation))
+        heapq.heappush(self._ready, (target.rank, next(self._arrivals), target, reservation, judge))
         self._wake_engine()
         attempt = await reservation.attempt
         await self._run.parser.wait_for_share(target.site_id)

@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from difflib import get_close_matches
 from ipaddress import ip_address
@@ -12,6 +13,9 @@ from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, default_settings
 from crawlproj import settings as ours
 from crawlproj.download.gate import Pace
 from crawlproj.errors import UserError
+from crawlproj.formats.seeds import read_domains
+from crawlproj.parsing.domains import within
+from crawlproj.parsing.urls import host_of
 
 FRACTIONAL = ("DELAY", "JITTER", "FACTOR", "REFRESH", "DAYS", "TIMEOUT", "PATIENCE", "INTERVAL")
 POSITIVE = ("FRONTIER_SITES", "LINK_LIMIT", "WORKERS")
@@ -77,3 +81,12 @@ def slot_paces(settings: BaseSettings, usual: Pace) -> dict[str, Pace]:
             raise UserError(f'DOWNLOAD_SLOTS has an unusable entry {name!r}: write {{"HOST": {{"delay": SECONDS}}}}.')
         paces[name] = paces[name.lower()] = pace
     return paces
+
+
+def accepted_sites(settings: BaseSettings) -> Callable[[str], bool]:
+    """Return a test of whether ACCEPT_SITES names a site, by its host or by a domain above that."""
+    names = [name for entry in settings.getlist("ACCEPT_SITES") for name in entry.lower().split()]
+    if "all" in names:
+        return lambda _: True
+    domains = set(read_domains(",".join(names))) if names else set()
+    return lambda origin: within(host_of(origin), domains)

@@ -1,5 +1,7 @@
 """The start of a run: store how it is set up, make pending what is due, and offer the seeds."""
 
+import os
+
 from scrapy.settings import BaseSettings
 
 from crawlproj.download import router
@@ -9,8 +11,16 @@ from crawlproj.frontier.enqueuer import Enqueuer
 from crawlproj.frontier.writer import MOST_OFFERS
 from crawlproj.store.crawling.batch import Batch, commit
 from crawlproj.store.crawling.revisits import mark_due
-from crawlproj.store.crawling.runs import stored_pauses
+from crawlproj.store.crawling.runs import TLS_SETUP, stored_pauses
 from crawlproj.store.encoding import row_id
+
+TLS_SETTINGS = (
+    "DOWNLOAD_VERIFY_CERTIFICATES",
+    "DOWNLOAD_TLS_MIN_VERSION",
+    "DOWNLOAD_TLS_MAX_VERSION",
+    "DOWNLOADER_CLIENT_TLS_CIPHERS",
+)
+TLS_VARIABLES = ("SSL_CERT_FILE", "SSL_CERT_DIR")
 
 
 def start_run(settings: BaseSettings, run: CrawlRun, enqueuer: Enqueuer) -> None:
@@ -18,7 +28,8 @@ def start_run(settings: BaseSettings, run: CrawlRun, enqueuer: Enqueuer) -> None
     crawl, definition, database = run.record.crawl, run.record.definition, run.record.connection
     setups = {rule.reason: rule.setup for rule in run.enabled_rules if rule.reason}
     setups[router.REASON] = row_id(0, repr([crawl.seeds, crawl.domains, settings.getdict("DNS_OVERRIDES")]))
-    with run.record.begin(setups, recorded_settings(settings)):
+    setups[TLS_SETUP] = row_id(0, repr([*map(settings.get, TLS_SETTINGS), *map(os.environ.get, TLS_VARIABLES)]))
+    with run.record.begin(setups, recorded_settings(settings), settings.getbool("RETRY_ERRORS")):
         if not crawl.running:  # or a worker that joins would begin a second pass
             mark_due(database, crawl.id, settings.getfloat("REVISIT_DAYS"))
         unfinished = not (crawl.ending or crawl.running)  # the last run was killed, or this is the first

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
+from crawlproj.analysis.coverage import Gap, gaps
 from crawlproj.store.crawling.bare_seeds import stored_seeds, undecided
 from crawlproj.store.crawling.depths import remeasure
 from crawlproj.store.crawling.revisits import next_due
@@ -29,8 +29,8 @@ class RunResult:
     ending: str
     counts: status.Counts
     fetched: int  # pages in this run
-    seed_troubles: list[Any]
-    sites_set_aside: list[Any]
+    seed_troubles: list[status.SeedTrouble]
+    gaps: list[Gap]
     next_due: datetime | None  # if nothing was due in this run
 
 
@@ -47,4 +47,4 @@ def end_run(database: Database, crawl_id: int, name: str, reason: str, days: flo
         ending = NO_SEED
     store_ending(database, crawl_id, ending)
     due = next_due(database, crawl_id, days) if ending == COMPLETE and not fetched else None
-    return RunResult(name, ending, counts, fetched, seeds, status.sites_set_aside(database, crawl_id), due)
+    return RunResult(name, ending, counts, fetched, seeds, gaps(database, crawl_id, counts), due)

@@ -84,8 +84,8 @@ class Enqueuer:
             "detail": outcome.detail,
         }
 
-    def fetch_again(self, target: Target) -> None:
-        self._writer.batch.again[target.id] = {"id": target.id, "request": target.request}
+    def fetch_again(self, target: Target, wrong: bool = False) -> None:
+        self._writer.batch.again[target.id] = {"id": target.id, "request": target.request, "wrong": wrong}
 
     def _add_unfollowed(self, link: Link, link_id: int, parent: int) -> None:
         """Record the target of a link that is not followed. It has no depth until some other link is."""

@@ -75,6 +75,8 @@ class Frontier:
         self._closing = True
         self._writer.request_commit()
         await self._tasks.cancel(but=self._loop)
+        for site in self.sites.values():
+            site.store_trouble()
         await self._commit()
 
     async def _run(self) -> None:
@@ -133,7 +135,7 @@ class Frontier:
         self._claim_at = time.monotonic() + CLAIM_SECONDS
         room = self._options.most_sites - len(self.sites)
         # Sites that are set aside get another try only while there is other work, or they would never let it end.
-        probe = self._options.continuous or any(not site.set_aside for site in self.sites.values())
+        probe = self._options.continuous or any(not site.is_set_aside for site in self.sites.values())
         claim = await self._leases.claim(list(self.sites), room, probe)
         self._more_work = claim.more_work or self._claim_at == 0.0
         self._full = claim.more_free and len(claim.sites) >= room * 0.9

@@ -8,6 +8,8 @@ from crawlproj.frontier.writer import BatchWriter
 from crawlproj.items import Link, Page, Skip, Target
 from crawlproj.store.crawling.batch import PENDING
 
+MOST_TRIES = 100  # that are counted
+
 
 @dataclass(slots=True)
 class _Requested:
@@ -15,6 +17,7 @@ class _Requested:
 
     children: list[tuple[Target, bool]] = field(default_factory=list)  # its requests, and if each is `dont_filter`
     again: bool = False
+    wrong: bool = False  # its outcome is its site's trouble
 
 
 class Recorder:
@@ -53,9 +56,9 @@ class Recorder:
         priorities = [target.priority] * len(page.links) if page.redirect else self._strategy.priorities(page)
         self._offer_children(target)
         link_ids = self._enqueuer.offer_links(target, page, priorities, offered=children)
-        self._writer.batch.add_page(target, page, link_ids, failed or page.status is None)
+        self._writer.batch.add_page(target, page, link_ids, failed)
         if requested.again:
-            self._enqueuer.fetch_again(target)
+            self._enqueuer.fetch_again(target, requested.wrong)
         self.pages += 1
         self.errors += bool(page.error or (page.status or 0) >= 400)
 
@@ -64,7 +67,7 @@ class Recorder:
         self._writer.batch.settle(target, skip)
 
     def retry(self, target: Target, why: str) -> None:
-        self.skip(replace(target, tries=target.tries + 1), Skip(PENDING.reason, why))
+        self.skip(replace(target, tries=min(target.tries + 1, MOST_TRIES)), Skip(PENDING.reason, why))
 
     def abandon(self, target: Target) -> None:
         """Record nothing, so that the URL stays pending."""
@@ -77,6 +80,13 @@ class Recorder:
             requested.again = True
         else:
             self._enqueuer.fetch_again(target)
+
+    def forget(self, target: Target) -> None:
+        """Drop what has been or will be recorded for a URL's first visit, and make it pending again."""
+        if requested := self._requested.get(target.id):
+            requested.again = requested.wrong = True
+        else:
+            self._enqueuer.fetch_again(target, wrong=True)
 
     def _offer_children(self, parent: Target) -> None:
         for child, again in self._requested.pop(parent.id, _Requested()).children:

@@ -1,30 +1,31 @@
 """The work on one site: take its best URL, ask the rules, wait for a turn, have it fetched, and note how that went."""
 
 import asyncio
-import logging
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 from crawlproj.download.attempt import Attempt
 from crawlproj.download.errors import FetchError, LongPauseError, NotLeasedError, RefusedError
 from crawlproj.download.gate import Gate
+from crawlproj.download.network import NetworkMonitor
 from crawlproj.download.reservations import Reservation, Reservations
+from crawlproj.frontier.answers import answer_of_attempt, answer_of_error
+from crawlproj.frontier.control import ControlRequests
+from crawlproj.frontier.crowding import Crowding
 from crawlproj.frontier.leases import Leases
 from crawlproj.frontier.limiter import BestFirstLimiter
+from crawlproj.frontier.monitor import Judge, MonitorOptions, SiteMonitor
 from crawlproj.frontier.rules import Rules
+from crawlproj.frontier.trouble_log import TroubleLog
 from crawlproj.frontier.window import Window
 from crawlproj.frontier.writer import BatchWriter
-from crawlproj.items import Site, Target
+from crawlproj.items import Kind, Site, Target
 from crawlproj.parsing.urls import host_of
-from crawlproj.runtime.terminal import printable
 from crawlproj.store.encoding import storable
 
-logger = logging.getLogger(__name__)
-
-MOST_FAILURES = 6  # of different URLs in a row; a robots.txt that cannot be read counts double
 LONGEST_BACK_OFF = 3600.0
-LONGEST_QUEUE = 8  # sites that may queue for one server while others wait for room in the frontier
 TIME_SLICE = 60.0  # seconds after which a site makes room for those that wait
 
 
@@ -38,45 +39,80 @@ class SiteContext:
     limiter: BestFirstLimiter | None
     gate: Gate
     reservations: Reservations
-    fetch: Callable[[Target, Reservation], Awaitable[Attempt]]  # returns when the download has ended
+    network: NetworkMonitor
+    options: MonitorOptions
+    controls: ControlRequests
+    fetch: Callable[[Target, Reservation, Judge], Awaitable[Attempt]]  # returns when the download has ended
     wake_engine: Callable[[], None]
+    crowding: Crowding = field(default_factory=Crowding)
+    log: TroubleLog = field(default_factory=TroubleLog)
     idle: set[int] = field(default_factory=set)  # the sites that can do nothing until the next commit
 
 
 class SiteCrawler:
     def __init__(self, site: Site, context: SiteContext, others_need_room: Callable[[], bool]) -> None:
         self.window = Window()
-        self.set_aside = site.set_aside  # why; it stays so until the site answers again
         self._site, self._host = site, host_of(site.origin)
         self._context, self._others_need_room = context, others_need_room
-        self._failures = site.failures
-        self._just_failed = False
+        self._monitor = SiteMonitor(site, context.options, context.network)
+        self._stored_trouble = site.trouble
+        self._set_aside: str | None = None  # why, once it is set aside in this turn of work
+        self._server: str | None = None  # on which it counts as active
+        self._parked_on: str | None = None
         self._successor: int | None = None  # the worker that the site goes to
         self._rest: float | None = None  # once set, the site leaves the frontier for so many seconds
+
+    @property
+    def is_set_aside(self) -> bool:
+        """A site that is tried again counts as set aside until it answers well."""
+        return bool(self._set_aside or (self._site.set_aside and self._monitor.trouble))
 
     async def run(self, after: float) -> None:
         """Fetch the site's URLs until it has none left or must rest, and then take it out of the frontier."""
         await asyncio.sleep(after)
-        slice_ends = time.monotonic() + TIME_SLICE
+        slice_ends, crowding = time.monotonic() + TIME_SLICE, self._context.crowding
         while self._rest is None and await self._has_work():
             try:
                 await self._fetch_next()
             except NotLeasedError as error:
                 self._rest, self._successor = 0.0, error.successor
             except LongPauseError as error:
-                self._set_aside(str(error), error.seconds)
-            if self._rest is None and time.monotonic() > slice_ends and self._others_need_room():
-                self._rest = 0.0
+                self._monitor.trouble = str(error)
+                self._put_aside(error.seconds)
+            if self._rest is None and time.monotonic() > slice_ends:
+                if self._server and crowding.has_parked(self._server):
+                    self._park(self._server)
+                elif self._others_need_room():
+                    self._rest = 0.0
         while self.window.taken:
             await self._wait_for_commit()
+        if self._rest is None:
+            self._monitor.note_finished()
+        if self._server:
+            crowding.leave(self._server)
+        self.store_trouble()
         self._context.writer.batch.retired[self._site.id] = self._exit_state()
         self._context.writer.request_commit()
 
+    def store_trouble(self) -> None:
+        if (trouble := self._monitor.trouble) != self._stored_trouble:
+            self._stored_trouble = trouble
+            self._context.writer.batch.troubles[self._site.id] = {"id": self._site.id, "trouble": storable(trouble)}
+
     def _exit_state(self) -> dict[str, object]:
         """Return what is stored of the site while it is out of the frontier."""
-        set_aside = storable(self.set_aside) if self._rest else None
-        row = {"id": self._site.id, "failures": self._failures, "set_aside": set_aside, "rest": self._rest or 0.0}
-        return row | {"worker": self._context.leases.worker_id, "successor": self._successor}
+        # A site that was woken and then handed over, or parked again, has not used the place that it was woken for.
+        woken_for = None if self._parked_on or self._successor else self._site.parked_on
+        return {
+            "id": self._site.id,
+            "failures": self._monitor.failures,
+            "set_aside": storable(self._set_aside),
+            "rest": self._rest or 0.0,
+            "worker": self._context.leases.worker_id,
+            "successor": self._successor,
+            "parked_on": self._parked_on or (self._site.parked_on if self._successor else None),
+            "leaves": self._server or woken_for,
+        }
 
     async def _has_work(self) -> bool:
         while not self.window.targets:
@@ -96,18 +132,23 @@ class SiteCrawler:
 
     async def _fetch_next(self) -> None:
         context = self._context
+        self._back_off()
+        if self._rest is not None:
+            return
         await context.gate.wait_out_pause(self._host)
         if not self.window.targets:
             return
-        # After a failure try the far end, so that one broken folder is not taken for a broken site.
-        limiter, last = context.limiter, self._just_failed
+        # After a doubtful answer try the far end, so that one broken folder is not taken for a broken site.
+        limiter, last = context.limiter, self._monitor.last_doubt is not None
         target = await limiter.take(self.window, last) if limiter else self.window.take(last)
         if target is None:
             self._rest = 0.0
             return
         target.site = self._site
         try:
-            await self._fetch(target)
+            await context.leases.check_site(target)
+            if not (await self._has_room(target) and await self._passes_control(target) and await self._fetch(target)):
+                self.window.put_back(target)
         except RefusedError as refusal:
             context.writer.batch.settle(target, refusal.skip)
             if limiter:
@@ -115,55 +156,77 @@ class SiteCrawler:
         except LongPauseError, NotLeasedError:
             self.window.put_back(target)
             raise
-        except FetchError as error:
-            self.window.put_back(target)
-            self._note_failure(str(error), weight=2, tries=0)
 
-    async def _fetch(self, target: Target) -> None:
-        context, reservation = self._context, await self._prepare(target)
-        if self._others_need_room() and context.gate.queue_length(reservation.server) >= LONGEST_QUEUE:
-            self.window.put_back(target)
-            self._rest = TIME_SLICE
-            return
+    def _back_off(self) -> None:
+        """Act on what the monitor has learnt since the last request."""
+        monitor, gate = self._monitor, self._context.gate
+        steps, monitor.back_off_steps = monitor.back_off_steps, 0
+        seconds = min(max(gate.pace.delay, 0.1) * 2 ** min(steps, 20), LONGEST_BACK_OFF)
+        if monitor.must_rest:
+            self._put_aside(seconds if steps else max(seconds, TIME_SLICE))
+        elif steps:
+            gate.back_off(self._host, seconds)
+        self.store_trouble()
+
+    async def _has_room(self, target: Target) -> bool:
+        """Count the site among those active on its server, or park it if there are too many."""
+        context = self._context
+        if self._server is None:
+            if skip := context.rules.judge(target):
+                raise RefusedError(skip)
+            server = (await context.reservations.prepare(target.url, _proxy(target))).server
+            # A best-first crawl chooses among all its active sites, so it parks one only when it must.
+            if context.crowding.is_crowded(server) and (context.limiter is None or self._others_need_room()):
+                self._park(server)
+                return False
+            context.crowding.enter(server)
+            self._server = server
+        return True
+
+    async def _passes_control(self, target: Target) -> bool:
+        if target.kind == Kind.SITEMAP or not self._monitor.wants_control(target):
+            return True
+        for wrong in await self._context.controls.check(self._monitor, target):
+            self._context.options.forget(wrong)
+        return not self._monitor.back_off_steps
+
+    async def _fetch(self, target: Target) -> bool:
+        context, monitor = self._context, self._monitor
+        try:
+            await context.rules.clear(target)
+        except FetchError as error:
+            answer = answer_of_error(error, str(error), failed=True)
+            if not error.permanent and not monitor.note_unreadable(answer):
+                return False
+            reservation = Reservation(target.url, self._host, error)
+        else:
+            await context.leases.check_budget(target)
+            reservation = await context.reservations.prepare(target.url, _proxy(target))
+        number = monitor.begin()
         try:
             await context.reservations.acquire(reservation)
-            attempt = await context.fetch(target, reservation)
+            attempt = await context.fetch(target, reservation, partial(monitor.judge, number, target))
         finally:
             context.reservations.release(reservation)
         if isinstance(attempt.interruption, LongPauseError | NotLeasedError):
             raise attempt.interruption
         if attempt.seconds is not None:
             context.writer.batch.add_request(self._site.id, attempt.seconds)
-        self._just_failed = attempt.failed
-        if attempt.failed:
-            # A retry tells about the page, and only a first try about the site.
-            self._note_failure(attempt.problem, int(not target.tries or bool(self.set_aside)), target.tries + 1)
-        else:
-            self._failures, self.set_aside = 0, None
+        # A failure that was retried, or that of a sitemap, has not been put to the monitor.
+        if attempt.failed and not monitor.has_judged(number) and (failure := answer_of_attempt(target, attempt)):
+            monitor.note_doubt(number, target, failure)
+        return True
 
-    async def _prepare(self, target: Target) -> Reservation:
-        context = self._context
-        try:
-            await context.leases.check_site(target)
-            await context.rules.clear(target)
-        except FetchError as error:
-            if not error.permanent:
-                raise
-            return Reservation(target.url, self._host, error)
-        await context.leases.check_budget(target)
-        proxy = target.request and target.request.get("meta", {}).get("proxy")
-        return await context.reservations.prepare(target.url, proxy or None)
+    def _park(self, server: str) -> None:
+        self._parked_on, self._rest = server, self._context.crowding.park(server)
 
-    def _note_failure(self, problem: str, weight: int, tries: int) -> None:
-        self._failures += weight
-        steps = max(self._failures // max(weight, 1), 1) if weight else tries
-        seconds = min(max(self._context.gate.pace.delay, 0.1) * 2 ** min(steps, 20), LONGEST_BACK_OFF)
-        if self._failures >= MOST_FAILURES:
-            self._set_aside(problem, seconds)
-        else:
-            self._context.gate.back_off(self._host, seconds)
+    def _put_aside(self, seconds: float) -> None:
+        monitor = self._monitor
+        why = monitor.trouble = monitor.trouble or (monitor.last_doubt.problem if monitor.last_doubt else "it fails")
+        if not self._site.set_aside:
+            self._context.log.note_set_aside(self._site.origin, why)
+        self._set_aside, self._rest = why, seconds
 
-    def _set_aside(self, why: str, seconds: float) -> None:
-        if not self.set_aside:
-            logger.warning("%s is set aside: %s.", self._site.origin, printable(why))
-        self.set_aside, self._rest = why, seconds
+
+def _proxy(target: Target) -> str | None:
+    return (target.request or {}).get("meta", {}).get("proxy") or None

@@ -9,6 +9,7 @@ from crawlproj.frontier.recorder import Recorder
 from crawlproj.frontier.scope import Scope
 from crawlproj.frontier.writer import BatchWriter
 from crawlproj.items import ORPHAN_DEPTH, Kind, Target
+from crawlproj.parsing.bot_checks import bot_check
 from crawlproj.parsing.pages import REDIRECTS, by_name, redirect_target
 from crawlproj.parsing.sitemaps import Sitemap, read_sitemap
 from crawlproj.parsing.urls import host_of
@@ -49,6 +50,8 @@ class SitemapReader:
 
 async def _parse(url: str, attempt: Attempt) -> Sitemap:
     response = attempt.response
+    if response and (check := bot_check(response.status, by_name(response.headers), response.body)):
+        return Sitemap(error=check)
     if response and response.status in REDIRECTS and (moved := redirect_target(url, by_name(response.headers))):
         return Sitemap(sitemaps=[moved])
     if response and 200 <= response.status < 300:

@@ -32,7 +32,9 @@ class ScopeMiddleware(Rule):
     def review(self, page: Page, document: Document | None, target: Target) -> None:
         if target.kind == Kind.EMBEDDED and not page.redirect and page.url not in self._scope:
             page.links = []  # a stranger's page, served in place of an image
-        link = page.redirect if self._follows_seeds and target.depth == 0 else None
+        # A seed that used to be a page, and now redirects for the time being, has been parked rather than moved.
+        moved = not target.was_sound or page.status in (301, 308)
+        link = page.redirect if self._follows_seeds and target.depth == 0 and moved else None
         if link and link.target not in self._scope and ROOT.fullmatch(path_of(link.target)):
             domain = own_domain(host_of(link.target))
             logger.info("%s has moved to %s, so %s joins the scope.", page.url, link.target, domain)

@@ -71,9 +71,8 @@ class GraphSpider(Spider):
 
     def request_for(self, target: Target) -> Request:
         """Return the request for a URL whose turn has come."""
-        conditions = {"If-None-Match": target.etag, "If-Modified-Since": target.last_modified}
         accepts_304 = target.stored and not self.lacks_copy(target, target.stored)
-        headers = {name: value for name, value in conditions.items() if value} if accepts_304 else None
+        headers = target.conditions if accepts_304 else None
         meta = AS_SERVED | {BODY_POLICY: BodyPolicy(only_html=True, collect=self.collector(target))}
         return Request(target.url, self.parse, headers=headers, meta=meta, errback=self.parse_failure)
 
@@ -87,8 +86,8 @@ class GraphSpider(Spider):
         return False
 
     async def parse(self, response: Response) -> AsyncIterator[Page]:
-        page, document = await self.crawl_run.parser.parse(response)
-        yield self.finish(page, document)
+        if parsed := await self.crawl_run.parser.parse(response):
+            yield self.finish(*parsed)
 
     async def parse_failure(self, failure: Failure) -> AsyncIterator[Page]:
         """Yield a page with the `error` of a download that has failed for good."""

@@ -3,6 +3,7 @@
 import shlex
 from typing import TYPE_CHECKING
 
+from crawlproj.commands.text.coverage import not_seen
 from crawlproj.runtime.terminal import count, moment, printable, table
 
 if TYPE_CHECKING:
@@ -17,11 +18,10 @@ def no_seed(result: RunResult) -> str:
 
 def summary(result: RunResult) -> str:
     name, counts, seeds = result.name, result.counts, result.seed_troubles
-    lines = [
-        f"The crawl {name} is complete."
-        if result.ending == "complete"
-        else f"The crawl {name} stopped: {result.ending}."
-    ]
+    if result.ending != "complete":
+        lines = [f"The crawl {name} stopped: {result.ending}."]
+    else:
+        lines = [f"The crawl {name} is complete{', apart from what it could not see' * bool(result.gaps)}."]
     if due := result.next_due:
         lines.append(f"Nothing was due. The next page is due on {moment(due)}; -s REVISIT_DAYS=0 asks for all now.")
     lines.append(
@@ -32,7 +32,7 @@ def summary(result: RunResult) -> str:
     away = [seed.url for seed in seeds if seed.outcome == "scope"]
     lines += [f"A seed redirects to {url}, outside the scope: add its domain to -a domains= to go on." for url in away]
     lines += [f"The seed {s.url} gave nothing: {s.why}." for s in seeds if s.outcome not in ("scope", "pending")]
-    lines += [f"{site.origin} is set aside: {site.why}." for site in result.sites_set_aside]
+    lines += not_seen(result.gaps, most_examples=3)
     if counts.pending:
         lines.append("Run the same command to carry on.")
     quoted = shlex.quote(name)

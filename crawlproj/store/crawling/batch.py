@@ -33,6 +33,7 @@ class Batch:
     session_ids: list[SessionId] = field(default_factory=list)
     traffic: dict[int, Row] = field(default_factory=dict)  # by site
     retired: dict[int, Row] = field(default_factory=dict)  # sites that the frontier lets go of
+    troubles: dict[int, Row] = field(default_factory=dict)  # of whole sites, as they begin and end
     pauses: dict[str, float] = field(default_factory=dict)
     seeds: list[str] = field(default_factory=list)
     adopted: list[str] = field(default_factory=list)
@@ -112,7 +113,8 @@ _PRIORITIES = """
     where u.id = n.id and u.outcome || '' = 'pending' and u.depth > 0 and u.priority <> n.priority"""
 
 # A redirect that only wanted a cookie was never the page's true state, so it leaves no history.
-_ONLY_REDIRECTED = "id = any(%(ids)s::bigint[]) and status between 300 and 399"
+# Nor does an answer that turned out to be its site's trouble.
+_NEVER_TRUE = "(id = any(%(ids)s::bigint[]) and (status between 300 and 399 or id = any(%(wrong)s::bigint[])))"
 _AGAIN = """
     update store.urls u set outcome = 'pending', request = n.request
     from json_to_recordset(%(rows)s) n (id bigint, request jsonb) where u.id = n.id and u.outcome = 'fetched'"""
@@ -157,19 +159,34 @@ _TRAFFIC = """
     from json_to_recordset(%(rows)s) n (id bigint, pages bigint, requests bigint, seconds float) where s.id = n.id"""
 _RETIRE = """
     update store.sites s set failures = n.failures, set_aside = n.set_aside,
+        parked_on = case when best.depth is not null then n.parked_on end,
         resume_at = now() + n.rest * interval '1 s', waiting = best.depth is not null,
         worker = case when best.depth is not null then n.successor end,
         priority = coalesce(best.priority, 0), depth = coalesce(best.depth, 0)
     from json_to_recordset(%(rows)s) n (id bigint, failures integer, set_aside text, rest float, worker bigint,
-        successor bigint)
+        successor bigint, parked_on text)
     left join lateral (
         select priority, depth from store.urls where site_id = n.id and outcome = 'pending'
         order by priority desc, depth limit 1
     ) best on true
     where s.id = n.id and s.worker is not distinct from n.worker"""
+_WAKE_PARKED = """
+    update store.sites set resume_at = now() where id in (
+        select best.id from (
+            select leaves, count(*) from json_to_recordset(%(rows)s) n (leaves text) where leaves is not null group by 1
+        ) n, lateral (
+            select id from store.sites where crawl_id = %(crawl)s and parked_on = n.leaves and resume_at > now()
+            order by priority desc, depth, resume_at limit n.count
+        ) best
+    )"""
+_TROUBLES = """
+    update store.sites s set trouble = n.trouble, trouble_since = case when n.trouble is not null then now() end
+    from json_to_recordset(%(rows)s) n (id bigint, trouble text)
+    where s.id = n.id and s.trouble is distinct from n.trouble"""
 _PAUSES = """
-    insert into store.pauses as p select key, to_timestamp(value::float) from json_each_text(%(rows)s) order by key
-    on conflict (name) do update set until = greatest(p.until, excluded.until)"""
+    insert into store.pauses as p
+    select key, to_timestamp(value::float), now() from json_each_text(%(rows)s) order by key
+    on conflict (name) do update set until = greatest(p.until, excluded.until), stored_at = now()"""
 
 
 def commit(database: Database, crawl_id: int, batch: Batch) -> dict[int, Rank]:
@@ -190,7 +207,8 @@ def commit(database: Database, crawl_id: int, batch: Batch) -> dict[int, Rank]:
         if batch.offers:
             changes.run(_OFFER, given(list(batch.offers.values())), lowered="u.xmax <> 0")
         if batch.again:
-            forget_pages(database, crawl_id, _ONLY_REDIRECTED, ids=list(batch.again))
+            wrong = [url_id for url_id, row in batch.again.items() if row.get("wrong")]
+            forget_pages(database, crawl_id, _NEVER_TRUE, ids=list(batch.again), wrong=wrong)
             changes.run(_AGAIN, given(list(batch.again.values())))
         if batch.robots and (changed := database.rows(_ROBOTS, given(list(batch.robots.values())))):
             changes.run(_ROBOTS_CHANGED, given(sites=[row.id for row in changed]))
@@ -206,7 +224,13 @@ def commit(database: Database, crawl_id: int, batch: Batch) -> dict[int, Rank]:
             gained |= dict.fromkeys(moves.finish(), REORDERED)
         if batch.clues or batch.lessons or batch.words:
             record_learning(database, crawl_id, batch.clues, batch.lessons, batch.words)
-        for statement, rows in ((_SITEMAPS, batch.sitemaps), (_TRAFFIC, batch.traffic), (_RETIRE, batch.retired)):
+        for statement, rows in (
+            (_SITEMAPS, batch.sitemaps),
+            (_TRAFFIC, batch.traffic),
+            (_TROUBLES, batch.troubles),
+            (_RETIRE, batch.retired),
+            (_WAKE_PARKED, batch.retired),
+        ):
             if rows:
                 database.run(statement, given(list(rows.values())))
         record_session_ids(database, crawl_id, batch.session_ids)

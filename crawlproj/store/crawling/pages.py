@@ -48,6 +48,8 @@ _FORGET = """
         delete from store.pages where {condition} returning id, store.page_kind(status, error) as kind
     ), unlinked as (
         delete from store.links where id in (select id from gone) returning marks
+    ), unread as (
+        delete from store.texts where id in (select id from gone)
     ), less_pages as (
         update store.tallies t set count = t.count - g.count from (select kind, count(*) from gone group by 1) g
         where (t.crawl_id, t.subject, t.kind) = (%(crawl)s, 'pages', g.kind)

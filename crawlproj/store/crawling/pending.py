@@ -2,29 +2,48 @@
 
 from collections.abc import Collection
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from crawlproj.items import Site, StoredPage, Target, WarcRecord
-from crawlproj.parsing.urls import host_of
+from crawlproj.parsing.urls import host_of, origin_of
 from crawlproj.store.database import Database
+from crawlproj.store.encoding import row_id
 
 _WAITING = "crawl_id = %(crawl)s and waiting and id not in (select unnest(%(active)s::bigint[]))"
-SITE_COLUMNS = (
-    "id, origin, failures, set_aside, exists (select from store.robots r where r.id = sites.id) as has_robots"
-)
+SITE_COLUMNS = """
+    id, origin, failures, set_aside, exists (select from store.robots r where r.id = sites.id) as has_robots,
+    trouble, (trouble_since < now() - interval '20 hours') is true as trouble_is_old, parked_on"""
 _SITES = f"""
     select {SITE_COLUMNS} from store.sites
     where {_WAITING} and resume_at <= now() and (set_aside is null or %(probe)s)
     order by priority desc, depth, resume_at limit %(room)s"""
-_TARGETS = """
-    select u.id, w.site_id, u.url, u.depth, u.priority, u.kind, u.hops, u.listed, u.request, u.tries,
-        p.id is not null, p.etag, p.last_modified, p.mime, p.robots, p.verdict, p.file,
-        case when p.id is not null then p.text_sought is true or (select true from store.texts t where t.id = p.id) end,
-        p.warc_record
+_SOUND = "p.status < 400 and (p.error is null or p.digest is not null or p.file is not null or l.id is not null)"
+_TARGET_COLUMNS = f"""
+    u.id, u.site_id, u.url, u.depth, u.priority, u.kind, u.hops, u.listed, u.request, u.tries,
+    p.id is not null, p.etag, p.last_modified, p.mime, p.robots, p.verdict, p.file,
+    case when p.id is not null then p.text_sought is true or (select true from store.texts t where t.id = p.id) end,
+    p.warc_record, {_SOUND}, p.digest, l.targets[:4] || l.targets[cardinality(l.targets) - 3:],
+    case when p.status between 300 and 399 then (select url from store.urls t where t.id = l.targets[1]) end"""
+_WITH_PAGE = "left join store.pages p on p.id = u.id left join store.links l on l.id = p.id"
+_TARGETS = f"""
+    select {_TARGET_COLUMNS}
     from unnest(%s::bigint[], %s::integer[]) w (site_id, size), lateral (
         select * from store.urls where site_id = w.site_id and outcome = 'pending'
         order by priority desc, depth, tries limit w.size
-    ) u left join store.pages p on p.id = u.id"""
+    ) u {_WITH_PAGE}"""
+# The site's home page, the pages that lead to the URL, and those that it leads to.
+_SOUND_NEAR = f"""
+    with recursive above (id, steps) as (
+        select parent, 1 from store.urls where id = %(url)s
+        union all select u.parent, steps + 1 from above join store.urls u using (id) where steps < 20
+    ), near as (
+        select %(home)s::bigint as id, 0 as steps union all select * from above
+        union all select unnest(targets[:200]), 100 from store.links where id = %(url)s
+    )
+    select {_TARGET_COLUMNS} from near join store.urls u using (id) {_WITH_PAGE}
+    where u.site_id = %(site)s and u.id <> %(url)s and p.status < 300 and p.digest is not null
+        and coalesce(u.request ->> 'method', 'GET') = 'GET' and u.request -> 'in_memory' is null
+    order by p.failed, steps limit 1"""
 
 
 def waiting_sites(
@@ -41,15 +60,29 @@ def pending_targets(database: Database, _: int, sizes: dict[int, int]) -> dict[i
     windows: dict[int, list[Target]] = {site_id: [] for site_id in sizes}
     with database.connection.cursor() as cursor:
         cursor.execute(_TARGETS, [as_array(sizes), as_array(sizes.values())])
-        for *row, mime, robots, verdict, file, text_sought, record in cursor.fetchall():
-            target = Target(*row)
-            if target.revisit:
-                record = record and WarcRecord(*record.split(" "))
-                target.stored = StoredPage(mime, (robots or "").split(), verdict, file, bool(text_sought), record)
+        for target in map(_target, cursor.fetchall()):
             windows[target.site_id].append(target)
     for window in windows.values():
         window.sort(key=lambda target: (-target.priority, target.depth, target.tries))
     return windows
+
+
+def sound_page_near(database: Database, crawl_id: int, target: Target) -> Target | None:
+    """Return another HTML page of the URL's site that was served well when it was last stored."""
+    home = row_id(crawl_id, f"{origin_of(target.url)}/")
+    with database.connection.cursor() as cursor:
+        cursor.execute(_SOUND_NEAR, {"url": target.id, "site": target.site_id, "home": home})
+        return next(map(_target, cursor.fetchall()), None)
+
+
+def _target(row: tuple[Any, ...]) -> Target:
+    *columns, mime, robots, verdict, file, text_sought, record, sound, digest, links, redirect = row
+    target = Target(*columns)
+    if target.revisit:
+        record = record and WarcRecord(*record.split(" "))
+        kept = mime, (robots or "").split(), verdict, file, bool(text_sought), record
+        target.stored = StoredPage(*kept, bool(sound), digest, frozenset(links or ()), redirect)
+    return target
 
 
 class StoredRobots(NamedTuple):

@@ -5,10 +5,13 @@ REVISIT_DAYS times the crawl's mean weight over its own, so the crawl makes as m
 The root and the cap keep a page that changes faster than any schedule could follow from taking all the visits.
 """
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from crawlproj.store.crawling.changes import Changes, lock_writes
+from crawlproj.store.crawling.clock import rewind_future
 from crawlproj.store.database import Database
+
+CLOCK_TOLERANCE = timedelta(minutes=10)
 
 _DUE_TIMES = """
     select id, fetched_at + least(%(days)s * avg(weight) over () / weight, case when failed then 1 end)
@@ -20,10 +23,12 @@ _DUE_TIMES = """
         ))) as weight
         from store.pages where crawl_id = %(crawl)s
     ) weighed"""
+UNREAD_SITEMAP = "entries = 0 and error is not null and error not in ('HTTP 404', 'HTTP 410')"
 _OLD = "crawl_id = %(crawl)s and fetched_at + %(days)s * interval '1 day' <= %(now)s"
 _MARK_PAGES = f"""
     update store.urls u set outcome = 'pending' where u.outcome = 'fetched' and u.id in (
-        select id from ({_DUE_TIMES}) pages where due_at <= %(now)s union all select id from store.sitemaps where {_OLD}
+        select id from ({_DUE_TIMES}) pages where due_at <= %(now)s union all select id from store.sitemaps
+        where {_OLD} or (crawl_id = %(crawl)s and {UNREAD_SITEMAP} and fetched_at + interval '1 hour' <= %(now)s)
     )"""
 # Were nothing else due on a site, its robots.txt would never be read again.
 _MARK_FORBIDDEN = f"""
@@ -35,9 +40,12 @@ _NEXT_DUE = f"select min(due_at) from ({_DUE_TIMES}) pages join store.urls u usi
 
 def mark_due(database: Database, crawl_id: int, days: float, now: datetime | None = None) -> None:
     """Make all that is due pending."""
-    parameters = {"crawl": crawl_id, "days": days, "now": now or datetime.now(UTC)}
+    now = now or datetime.now(UTC)
+    parameters = {"crawl": crawl_id, "days": days, "now": now}
     with database.transaction():
         lock_writes(database, crawl_id)
+        # With REVISIT_DAYS=0 nothing is being fetched meanwhile, so no allowance is made for other workers' clocks.
+        rewind_future(database, crawl_id, now, CLOCK_TOLERANCE if days else timedelta())
         changes = Changes(database)
         changes.run(_MARK_PAGES, parameters)
         changes.run(_MARK_FORBIDDEN, parameters)

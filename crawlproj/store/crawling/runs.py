@@ -7,6 +7,7 @@ from psycopg2.extras import Json
 from crawlproj import __version__
 from crawlproj.errors import UserError
 from crawlproj.store.crawling.changes import Changes
+from crawlproj.store.crawling.revisits import UNREAD_SITEMAP
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
 from crawlproj.store.encoding import row_id
@@ -17,11 +18,13 @@ _JOIN = """
     where id = %(crawl)s"""
 _BEGIN = """
     update store.crawls set started_at = now() where id = %(crawl)s;
-    update store.sites set failures = 0, set_aside = null, resume_at = now(), worker = null
-    where crawl_id = %(crawl)s and (failures > 0 or set_aside is not null or resume_at > now() or worker is not null);
+    update store.sites set failures = 0, set_aside = null, resume_at = now(), worker = null, parked_on = null
+    where crawl_id = %(crawl)s
+        and (failures > 0 or parked_on is not null or set_aside is not null or resume_at > now() or worker is not null);
     delete from store.workers where crawl_id = %(crawl)s;
     delete from store.budgets where crawl_id = %(crawl)s;
     delete from store.paces where crawl_id = %(crawl)s;
+    update store.pauses set until = now() + (until - stored_at), stored_at = now() where stored_at > now();
     delete from store.pauses where name in (select name from store.pauses where until < now() for update skip locked)"""
 
 # A URL that only unfollowed links led to has no depth yet.
@@ -38,11 +41,27 @@ _FAILED_SEEDS = """
     where u.crawl_id = %(crawl)s and u.outcome = 'fetched' and u.depth = 0
         and u.id in (select id from store.pages where crawl_id = %(crawl)s and (status >= 400 or error is not null))"""
 
+_AGAIN = "update store.urls u set outcome = 'pending' where u.outcome = 'fetched' and u.id in ({})"
+_PAGES = "select p.id from store.pages p where p.crawl_id = %(crawl)s and "
+_ERRORS = _PAGES + "(p.status >= 400 or p.error is not null)"
+_TLS_ERRORS = _PAGES + "p.failed and p.error ~ '^(its certificate|TLS failed)'"
+_SITEMAPS = "select id from store.sitemaps where crawl_id = %(crawl)s and "
+# What a site gave when it had never served a page is asked for again by the runs of that day. Later it is due anyway.
+_PROVISIONAL = f"""{_PAGES} p.failed and exists (
+    select from store.urls t join store.sites s on s.id = t.site_id
+    where t.id = p.id and s.trouble_since > now() - interval '1 day'
+)"""
+TLS_SETUP = "tls"  # the key among a crawl's rules for its TLS settings
 
-def begin_run(database: Database, crawl: Crawl, rules: dict[str, Any], settings: dict[str, Any]) -> None:
+
+def begin_run(
+    database: Database, crawl: Crawl, rules: dict[str, Any], settings: dict[str, Any], retry_errors: bool = False
+) -> None:
     """Store how this run is set up, and make pending what it might judge otherwise than the last run did."""
     altered = [reason for reason, setup in crawl.rules.items() if rules.get(reason) != setup]
-    if crawl.running and (differing := {*altered, *rules.keys() - crawl.rules.keys()} - {"scope", "address"}):
+    if crawl.running and (
+        differing := {*altered, *rules.keys() - crawl.rules.keys()} - {"scope", "address", TLS_SETUP}
+    ):
         raise UserError(
             f"The workers of {crawl.name!r} have the rule {min(differing)} set otherwise: give all the same settings."
         )
@@ -56,6 +75,11 @@ def begin_run(database: Database, crawl: Crawl, rules: dict[str, Any], settings:
         changes.run(_SKIPPED_SEEDS, {"ids": [row_id(crawl.id, seed) for seed in crawl.seeds]}, lowered="true")
         if not crawl.running and not has_succeeded(database, crawl.id):
             changes.run(_FAILED_SEEDS, {"crawl": crawl.id})
+        again = [_TLS_ERRORS] * (crawl.rules.get(TLS_SETUP) != rules.get(TLS_SETUP))
+        again += [_ERRORS, _SITEMAPS + "error is not null"] * retry_errors
+        again += [_PROVISIONAL, _SITEMAPS + UNREAD_SITEMAP] * (not crawl.running)
+        for query in again:
+            changes.run(_AGAIN.format(query), {"crawl": crawl.id})
         changes.finish()
 
 
@@ -72,6 +96,7 @@ def store_ending(database: Database, crawl_id: int, ending: str) -> None:
 def has_succeeded(database: Database, crawl_id: int) -> bool:
     """Say whether any page of the crawl was ever served with success."""
     served = "select from store.{} where crawl_id = %(crawl)s and status between 200 and 299"
+    served += " and coalesce(error, '') not like 'a bot check%%'"
     query = f"({served.format('pages')} limit 1) union all ({served.format('page_changes')} limit 1)"
     return bool(database.run(query, {"crawl": crawl_id}))
 

@@ -1,0 +1,33 @@
+"""What a crawl has failed to see, with a few examples of each kind."""
+
+from typing import NamedTuple
+
+from crawlproj.store.database import Database
+
+SHOWN = 10
+
+
+class Example(NamedTuple):
+    name: str  # a site's origin, or a URL
+    why: str
+    total: int  # of its kind
+
+
+def troubled_sites(database: Database, crawl_id: int) -> list[Example]:
+    query = """select origin, trouble, count(*) over () from store.sites
+        where crawl_id = %s and trouble is not null order by pages desc, origin limit %s"""
+    return database.fetch(Example, query, [crawl_id, SHOWN])
+
+
+def failed_sitemaps(database: Database, crawl_id: int) -> list[Example]:
+    query = """select u.url, m.error, count(*) over () from store.sitemaps m join store.urls u using (id)
+        where m.crawl_id = %s and m.error is not null order by u.url limit %s"""
+    return database.fetch(Example, query, [crawl_id, SHOWN])
+
+
+def failed_pages(database: Database, crawl_id: int) -> list[Example]:
+    """Return pages whose last visit failed in a way that may pass, on sites that are otherwise well."""
+    query = """select u.url, coalesce(p.error, 'HTTP ' || p.status), count(*) over ()
+        from store.pages p join store.urls u using (id) left join store.sites s on s.id = u.site_id
+        where p.crawl_id = %s and p.failed and s.trouble is null order by u.depth, u.url limit %s"""
+    return database.fetch(Example, query, [crawl_id, SHOWN])

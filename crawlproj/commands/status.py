@@ -1,86 +1,28 @@
 import argparse
-from collections.abc import Sequence
+import json
 
+from crawlproj.commands.text.status import describe, facts_of, listing
 from crawlproj.engine.command import DatabaseCommand
-from crawlproj.runtime.terminal import count, duration, moment, table
-from crawlproj.store.crawling.workers import live_workers
-from crawlproj.store.crawls import Crawl, all_crawls, get_crawl
+from crawlproj.store.crawls import all_crawls, get_crawl
 from crawlproj.store.database import Database
-from crawlproj.store.encoding import ARCHIVES, EDGE_LIST, NAMED
-from crawlproj.store.queries import status
-from crawlproj.store.queries.reports import fetch_span
 
 
 class Command(DatabaseCommand):
-    """List the crawls, or show how far one has got.
+    """List the crawls, or show how far one has got and what it could not see.
 
     Example: crawlproj status example
     """
 
-    usage = "[NAME]"
+    usage = "[NAME] [--json]"
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("name", metavar="NAME", nargs="?", help="the crawl")
+        parser.add_argument("--json", action="store_true", help="for scripts: `complete` is true if nothing was missed")
 
     def work(self, database: Database, options: argparse.Namespace) -> None:
-        print(describe(database, get_crawl(database, options.name)) if options.name else listing(database))
-
-
-def state(crawl: Crawl) -> str:
-    return "running" if crawl.running else crawl.ending or "ended abruptly"
-
-
-def listing(database: Database) -> str:
-    rows: list[tuple[object, ...]] = []
-    for crawl in all_crawls(database):
-        counts = status.counts(database, crawl.id)
-        pages = counts.pages + counts.skipped.get(NAMED, 0)
-        rows.append((crawl.name, crawl.spider, pages, counts.pending, moment(crawl.updated_at), state(crawl)))
-    if not rows:
-        return "There are no crawls yet. Start one with: crawlproj crawl domain -a seeds=URL"
-    return table([("crawl", "spider", "pages", "pending", "last active", "state"), *rows])
-
-
-def describe(database: Database, crawl: Crawl) -> str:
-    counts = status.counts(database, crawl.id)
-    if crawl.spider == EDGE_LIST:
-        size = [("Nodes", f"{sum(counts.skipped.values()):,}"), ("Links", f"{counts.links:,}")]
-        return table([("Graph", f"{crawl.name} ({crawl.spider})"), ("Ingested", moment(crawl.updated_at)), *size])
-    facts = [
-        ("Crawl", f"{crawl.name} ({crawl.spider})"),
-        ("State", state(crawl)),
-        ("Seeds", _some(crawl.seeds)),
-        ("Scope", _some([*crawl.domains, *crawl.adopted]) if crawl.domains else "the open web"),
-        ("Active", f"{moment(crawl.created_at)} to {moment(crawl.updated_at)}"),
-        ("Fetched", f"{count(counts.pages, 'page')}, {counts.errors:,} with errors"),
-        ("Links", f"{counts.links:,}"),
-        ("Pending", count(counts.pending, "URL")),
-    ]
-    if crawl.spider == ARCHIVES:
-        span = " to ".join(map(moment, fetch_span(database, crawl) or ()))
-        facts = [fact for fact in facts if fact[1] and fact[0] not in ("Scope", "Pending")] + [("Captured", span)]
-    elif crawl.running and counts.rate:
-        facts.append(("Rate", f"{counts.rate:,.1f} pages/s, at least {duration(counts.pending / counts.rate)} left"))
-    parts = [table(facts)]
-    if workers := live_workers(database, crawl.id):
-        rows = [(worker.name, moment(worker.started_at), worker.servers, worker.pages) for worker in workers]
-        parts.append("Workers\n" + table([("name", "since", "servers", "pages"), *rows], "  "))
-    if counts.skipped:
-        parts.append("Skipped URLs\n" + table(counts.skipped.items(), "  "))
-    parts += _sites("Slow sites", status.slow_sites(database, crawl.id), "{0.seconds:.1f} s a response")
-    parts += _sites("Sites set aside", status.sites_set_aside(database, crawl.id), "{0.why}")
-    parts += _sites("Sites with traps", status.trapped_sites(database, crawl.id), "{0.skipped:,} skipped")
-    return "\n\n".join(parts)
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
-
-
-def _sites(
-    heading: str, rows: Sequence[status.SlowSite | status.SetAsideSite | status.TrappedSite], remark: str
-) -> list[str]:
-    if not rows:
-        return []
-    more = f"\n  and {rows[0].total - len(rows):,} more" if rows[0].total > len(rows) else ""
-    return [f"{heading}\n{table([(row.origin, remark.format(row)) for row in rows], '  ')}{more}"]
+        crawl = get_crawl(database, options.name) if options.name else None
+        if options.json:
+            facts = facts_of(database, crawl) if crawl else [facts_of(database, each) for each in all_crawls(database)]
+            print(json.dumps(facts, indent=2))
+        else:
+            print(describe(database, crawl) if crawl else listing(database))

@@ -83,7 +83,13 @@ class InternalRequests:
         if check:
             await check(url)
         attempt = await self.attempt(await self._reservations.prepare(url), size_limit, truncate)
-        if attempt.response is None or attempt.cut_short:  # the start of a robots.txt may lack the rule that forbids
+        if attempt.response and attempt.cut_short:
+            # The start of a robots.txt may lack the rule that forbids. One that ends alike twice has a wrong length.
+            start = attempt.response.body
+            attempt = await self.attempt(await self._reservations.prepare(url), size_limit, truncate)
+            if attempt.response and start and attempt.response.body == start:
+                return attempt.response
+        if attempt.response is None or attempt.cut_short:
             raise attempt.error if isinstance(attempt.error, FetchError) else FetchError(attempt.problem)
         return attempt.response
 

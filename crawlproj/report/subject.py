@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from crawlproj.analysis.coverage import Gap, gaps
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
 from crawlproj.store.queries import reports, status
@@ -24,6 +25,10 @@ class Subject:
     @cached_property
     def counts(self) -> status.Counts:
         return status.counts(self.database, self.crawl.id)
+
+    @cached_property
+    def gaps(self) -> list[Gap]:
+        return gaps(self.database, self.crawl.id, self.counts)
 
     @cached_property
     def span(self) -> reports.FetchSpan | None:

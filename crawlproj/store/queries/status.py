@@ -29,12 +29,6 @@ class SlowSite(NamedTuple):
     total: int  # of slow sites
 
 
-class SetAsideSite(NamedTuple):
-    origin: str
-    why: str
-    total: int  # of sites that are set aside
-
-
 class TrappedSite(NamedTuple):
     origin: str
     skipped: int  # URLs
@@ -74,15 +68,6 @@ def slow_sites(database: Database, crawl_id: int) -> list[SlowSite]:
     )
 
 
-def sites_set_aside(database: Database, crawl_id: int) -> list[SetAsideSite]:
-    return database.fetch(
-        SetAsideSite,
-        """select origin, set_aside as why, count(*) over () as total from store.sites
-        where crawl_id = %s and waiting and set_aside is not null order by 1 limit %s""",
-        [crawl_id, SHOWN],
-    )
-
-
 def trapped_sites(database: Database, crawl_id: int) -> list[TrappedSite]:
     return database.fetch(
         TrappedSite,
@@ -100,7 +85,7 @@ def seed_troubles(database: Database, crawl_id: int) -> list[SeedTrouble]:
         SeedTrouble,
         f"""select u.url, u.outcome, case u.outcome
             when 'fetched' then coalesce(p.error, 'HTTP ' || p.status)
-            when 'pending' then coalesce(s.set_aside, u.detail, 'not tried')
+            when 'pending' then coalesce(s.trouble, u.detail, 'not tried')
             else 'skipped by the rule ' || u.outcome || coalesce(', ' || u.detail, '') end as why
         from store.urls u left join store.pages p using (id) left join store.sites s on s.id = u.site_id
         where u.crawl_id = %s and u.depth = 0 and u.kind <> {Kind.SITEMAP:d}

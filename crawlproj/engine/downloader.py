@@ -225,16 +225,20 @@ class Downloader:
     async def _call_handler(self, request: Request, reservation: Reservation, route: Route, chain: bytes) -> Response:
         turn, began, response = self._reservations.use(reservation), awake_time(), None
         assert turn
+        connected = True
         request.meta[PERMIT] = Permit(reservation.url, route.address, partial(self._gate.is_valid, turn))
         request.meta[ISSUERS] = chain
         try:
             response = await self.handlers.download_request_async(request)
             return response
+        except ConnectError:
+            connected = False  # the time that this took says nothing of the server's load
+            raise
         finally:
             del request.meta[PERMIT], request.meta[ISSUERS]
             seconds, transfer = awake_time() - began, request.meta.get(TRANSFER)
             size = transfer.received if transfer else len(response.body) if response else None
-            self._gate.end(turn, _slot(request, reservation), seconds, size, _asked_pause(response))
+            self._gate.end(turn, _slot(request, reservation), seconds * connected, size, _asked_pause(response))
             failed = response is not None and response.status in self._retry_statuses
             request.meta[ATTEMPT] = Attempt(response, transfer=transfer, seconds=seconds, failed=failed)
 

@@ -102,16 +102,16 @@ class RobotsTxtMiddleware(Rule):
                 kind = LocalNetworkError if isinstance(error, LocalNetworkError) else FetchError
                 raise kind(f"its robots.txt cannot be read ({error})", answered=error.answered) from error
             return
-        copy.doubts = copy.doubts + 1 if body is None else 0
-        if body is None and copy.robots and time.time() < copy.read_at + LONGEST_DOUBT:
+        had_rules = copy.robots is not None and not copy.doubts
+        if body is None and had_rules and time.time() < copy.read_at + LONGEST_DOUBT:
             copy.due_at = time.time() + self._refresh
             return
-        body = body or b""
-        copy.robots, copy.read_at, copy.error = Robots(body, self._agent), time.time(), None
+        copy.doubts = copy.doubts + 1 if body is None and not had_rules else 0
+        copy.robots, copy.read_at, copy.error = Robots(body or b"", self._agent), time.time(), None
         copy.due_at = copy.read_at + self._refresh
-        if store := self._context.store:
+        if (store := self._context.store) and not copy.doubts:
             read_at = datetime.fromtimestamp(copy.read_at, UTC)
-            store.save_robots(site_id, read_at, copy.robots.delay, body[: SIZE_LIMIT + 1])
+            store.save_robots(site_id, read_at, copy.robots.delay, (body or b"")[: SIZE_LIMIT + 1])
             if self._sitemaps and origin in self._context.scope:
                 for url in filter(None, map(Base(f"{origin}/").resolve, copy.robots.sitemaps[:MOST_SITEMAPS])):
                     store.add_sitemap(url)

@@ -349,5 +349,6 @@ def test_each_of_scrapys_settings_is_read_by_something_that_runs_or_is_named():
     read = {name for path in running for name in re.findall(r"""["']([A-Z][A-Z0-9_]+)["']""", path.read_text())}
     names = [name.removesuffix("_BASE") for name in vars(default_settings) if name.isupper()]
     assert len(names) > 200
+    read.add("COOKIES_DEBUG")  # by the class that ours extends
     read |= {name for name in names if name.endswith("_ACL")}  # the media pipelines put these names together
     assert sorted({name for name in names if name not in read and not advice_for(name)}) == []

@@ -2,7 +2,7 @@
 
 from dataclasses import InitVar, dataclass, field
 from datetime import UTC, datetime
-from enum import IntEnum
+from enum import IntEnum, StrEnum
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -59,6 +59,42 @@ class WarcRecord(NamedTuple):
     payload_digest: str  # empty if it has no payload
 
 
+NO_BROWSER = "no browser"  # opens the `render_problem` of a page for which there was none
+
+
+class RenderReason(StrEnum):
+    """Why a page's scripts are run, or are not."""
+
+    SHELL = "shell"  # its HTML is an empty shell
+    ROUTES = "routes"  # it is a hash route, or links to some
+    ADDS = "adds"  # they add links or text
+    ALWAYS = "always"  # RENDER says so
+    SAMPLE = "sample"  # to see whether they add anything, which they did not
+    UNNEEDED = "unneeded"  # not run, since they added nothing to pages like it
+
+
+class Resource(NamedTuple):
+    """A script, or data that a script fetched."""
+
+    status: int
+    content_type: str
+    body: bytes
+    fetched_at: datetime
+    responses: tuple[Any, ...]  # scrapy Responses: any redirects, and then the last
+
+
+@dataclass(slots=True)
+class Rendering:
+    """What came of running a page's scripts."""
+
+    body: bytes = b""  # the settled page, as HTML in UTF-8
+    navigation: str | None = None  # where it tried to go
+    resources: dict[str, Resource] = field(default_factory=dict)  # by URL
+    unanswered: list[str] = field(default_factory=list)  # the requests that it may have needed, each with why
+    passing_failure: str | None = None  # one of those, to its own domain, that failed in a way that may pass
+    script_error: str | None = None  # the first that no script caught
+
+
 class StoredPage(NamedTuple):
     """What was kept of a page's last whole answer, which a 304 would leave as it is."""
 
@@ -72,6 +108,7 @@ class StoredPage(NamedTuple):
     digest: int | None = None
     some_links: frozenset[int] = frozenset()  # the ids of its first and last few targets
     redirect: str | None = None
+    scripted: bool = False  # its scripts had a part in it
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -83,6 +120,7 @@ class Download:
     failed: bool  # in a way that may pass
     text_sought: bool = False  # as KEEP_TEXT asks
     warc_record: WarcRecord | None = None
+    rendering: Rendering | None = None
 
     def __deepcopy__(self, _: object) -> Self:
         return self
@@ -129,6 +167,9 @@ class Page(_CarriesDownload):
     published: datetime | None = None
     placeholder: str | None = None  # SOFT_404 or WALL, if that was served in place of the page
     role: str | None = None  # FEED or CHECKED, if it is no page to read
+    rendered: bool = False  # whether its scripts were run
+    render_reason: str | None = None  # a RenderReason, if it has scripts
+    render_problem: str | None = None  # why it may lack what they would have added
     fields: dict[str, Any] = field(default_factory=dict)  # the researcher's own; the values must be fit for JSON
     links: list[Link] = field(default_factory=list)
 

@@ -45,6 +45,12 @@ SITEMAPS_ENABLED = True  # `domain` and `media` read the sitemaps that robots.tx
 TRAP_CREDIT = 150  # pages that add nothing, after which that part of a site is cut short; 0 turns trap rules off
 REDIRECT_MAX_TIMES = 20  # redirects in a row
 
+# Scripts
+
+RENDER = "auto"  # run a page's scripts where they add links or text; or "always", or "never"
+RENDER_CHROMIUM = None  # the name or path of Chromium, to run them in that and not in Lightpanda
+RENDER_CHROMIUM_DOMAINS: list[str] = []  # use Chromium only within these
+
 # Freshness
 
 REVISIT_DAYS = 30  # mean age at which a page is due again; 0 makes all due, once
@@ -105,6 +111,7 @@ SPIDER_MIDDLEWARES = {
 DOWNLOADER_MIDDLEWARES = {
     "crawlproj.engine.user_agent.UserAgentMiddleware": 500,
     "crawlproj.engine.site_trouble.SiteTroubleMiddleware": 549,
+    "crawlproj.middlewares.routes.RouteCacheMiddleware": 548,
     "crawlproj.middlewares.cookies.RedirectCookiesMiddleware": 690,
     "crawlproj.middlewares.cookies.CookiesMiddleware": 700,
     "crawlproj.middlewares.dataloss.DataLossMiddleware": 950,

@@ -14,7 +14,7 @@ LAYERS = [
     "errors items",
     "runtime",
     "parsing",
-    "focus graph settings",
+    "focus graph rendering settings",
     "reading",
     "services",
     "store",

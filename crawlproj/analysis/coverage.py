@@ -1,6 +1,6 @@
 """What a crawl could not see, and the cure for each. The summary, `status` and the report all print this one list."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from crawlproj.runtime.terminal import count
 from crawlproj.store.database import Database
@@ -17,6 +17,8 @@ LIMITS = {
     "lost": ("whose request could not be stored", "start afresh, and let the crawl run to its end"),
 }
 SITE_CURE = "run the same command later, or add -s ACCEPT_SITES=HOST if a site has changed for good"
+BROWSER_CURE = "add -s RETRY_ERRORS=True, with -s RENDER=auto or, if that has no browser, -s RENDER_CHROMIUM=chromium"
+SCRIPT_CURE = "add -s RETRY_ERRORS=True later, and -s RENDER_CHROMIUM=chromium if a script failed"
 
 
 @dataclass(frozen=True)
@@ -45,11 +47,23 @@ def gaps(database: Database, crawl_id: int, counts: Counts) -> list[Gap]:
             "that failed",
             "add -s RETRY_ERRORS=True, or wait a day",
         ),
+        *_script_gaps(database, crawl_id),
     ]
     for reason, (what, cure) in LIMITS.items():
         if urls := counts.skipped.get(reason):
             found.append(Gap(reason, urls, f"{count(urls, 'URL')} {what}", cure))
     return [gap for gap in found if gap]
+
+
+def _script_gaps(database: Database, crawl_id: int) -> list[Gap | None]:
+    needing, untried = (coverage.sites_without_browser(database, crawl_id, surely) for surely in (True, False))
+    unsure = _gap("untried scripts", untried, "site", "whose scripts may or may not add links", BROWSER_CURE)
+    pages = coverage.badly_rendered_pages(database, crawl_id)
+    return [
+        _gap("browser", needing, "site", "in need of a browser", BROWSER_CURE),
+        unsure and replace(unsure, examples={}),
+        _gap("scripts", pages, "page", "whose scripts could not do all their work", SCRIPT_CURE),
+    ]
 
 
 def _gap(kind: str, examples: list[coverage.Example], noun: str, what: str, cure: str) -> Gap | None:

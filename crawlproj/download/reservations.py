@@ -6,7 +6,8 @@ holds it may be waiting for that very request. So such a request revokes an unus
 """
 
 import asyncio
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from crawlproj.download.attempt import Attempt
 from crawlproj.download.errors import FetchError
@@ -53,7 +54,12 @@ class Reservations:
 
     async def acquire_by_revoking(self, reservation: Reservation, from_middlewares: bool) -> None:
         """As `acquire`, and revoke turns that are in the way: those of requests in the middlewares only if asked to."""
+        with self.revoking(reservation, from_middlewares):
+            await self.acquire(reservation)
 
+    @contextmanager
+    def revoking(self, reservation: Reservation, from_middlewares: bool) -> Iterator[None]:
+        """Meanwhile, keep revoking the unused turns at the reservation's host and server."""
         timer: asyncio.TimerHandle
 
         def revoke() -> None:
@@ -67,7 +73,7 @@ class Reservations:
         loop = asyncio.get_running_loop()
         timer = loop.call_later(REVOKE_SECONDS, revoke)
         try:
-            await self.acquire(reservation)
+            yield
         finally:
             timer.cancel()
 

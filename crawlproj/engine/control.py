@@ -1,6 +1,9 @@
 """Asks for a site's control page, which the spider never sees: `frontier.monitor` says why."""
 
+from contextlib import suppress
+
 from scrapy import Request
+from scrapy.exceptions import CloseSpider
 from scrapy.http.request import NO_CALLBACK
 
 from crawlproj.download.meta import AS_SERVED, BODY_POLICY, BodyPolicy
@@ -16,5 +19,6 @@ async def ask_for_control_page(run: CrawlRun, target: Target) -> Answer | None:
     attempt = await run.requests.send(request, await run.reservations.prepare(target.url))
     answer = answer_of_attempt(target, attempt)
     if answer and answer.health == Health.SOUND and attempt.response and attempt.response.body:
-        *_, answer = await run.parser.read(target, attempt.response)
+        with suppress(CloseSpider):
+            _, answer = await run.parser.read(target, attempt.response)
     return answer

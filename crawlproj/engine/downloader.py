@@ -225,8 +225,8 @@ class Downloader:
     async def _call_handler(self, request: Request, reservation: Reservation, route: Route, chain: bytes) -> Response:
         turn, began, response = self._reservations.use(reservation), awake_time(), None
         assert turn
-        connected = True
-        request.meta[PERMIT] = Permit(reservation.url, route.address, partial(self._gate.is_valid, turn))
+        connected, url = True, reservation.url.partition("#")[0]  # a hash route is not sent
+        request.meta[PERMIT] = Permit(url, route.address, partial(self._gate.is_valid, turn))
         request.meta[ISSUERS] = chain
         try:
             response = await self.handlers.download_request_async(request)

@@ -22,6 +22,7 @@ from crawlproj.parsing.urls import normalise
 
 MOST_REWRITES = 5  # requests that middlewares return in place of one
 
+type CheckUrl = Callable[[str], Awaitable[None]]
 type Download = Callable[[Request, Reservation, bool], Awaitable[Response | Request]]
 
 
@@ -37,7 +38,7 @@ class InternalRequests:
         redirects: int,
         size_limit: int | None = None,
         truncate: bool = False,
-        check: Callable[[str], Awaitable[None]] | None = None,
+        check: CheckUrl | None = None,
     ) -> Response:
         """Return the first response that is no redirect, or the last of so many redirects. `check` vets each URL.
 
@@ -60,12 +61,13 @@ class InternalRequests:
         size_limit: int | None = None,
         truncate: bool = False,
         timeout: float | None = None,
+        headers: dict[str, str] | None = None,
     ) -> Attempt:
         """Ask once for the reserved URL."""
         meta: dict[str, Any] = AS_SERVED | {"dont_retry": True, BODY_POLICY: BodyPolicy(truncate=truncate)}
         meta |= {"download_maxsize": size_limit} if size_limit else {}
         meta |= {"download_timeout": timeout} if timeout else {}
-        return await self.send(Request(reservation.url, NO_CALLBACK, meta=meta), reservation)
+        return await self.send(Request(reservation.url, NO_CALLBACK, headers=headers, meta=meta), reservation)
 
     async def send(self, request: Request, reservation: Reservation) -> Attempt:
         """Send a request for the reserved URL, or what the middlewares make of it."""
@@ -77,9 +79,7 @@ class InternalRequests:
             request, reservation = answer, await self._reservations.prepare(url, answer.meta.get("proxy"))
         return attempt
 
-    async def _get(
-        self, url: str, size_limit: int | None, truncate: bool, check: Callable[[str], Awaitable[None]] | None
-    ) -> Response:
+    async def _get(self, url: str, size_limit: int | None, truncate: bool, check: CheckUrl | None) -> Response:
         if check:
             await check(url)
         attempt = await self.attempt(await self._reservations.prepare(url), size_limit, truncate)

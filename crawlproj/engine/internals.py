@@ -22,6 +22,11 @@ def wake(engine: ExecutionEngine) -> None:
         engine._slot.nextcall.schedule()
 
 
+def is_closing(engine: ExecutionEngine) -> bool:
+    """Say whether the engine is only waiting for the requests and callbacks that are under way."""
+    return engine._slot is not None and engine._slot.closing is not None
+
+
 def when_done(engine: ExecutionEngine, callback: Callable[[Request], None]) -> None:
     """Call back for each request once its callback has run and its items have left the pipelines.
 

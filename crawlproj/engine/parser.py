@@ -1,14 +1,18 @@
 """From a response, or a failed download, to a page that the rules have reviewed."""
 
 import asyncio
+from dataclasses import replace
+from typing import Any
 
 from scrapy import Request
 from scrapy.crawler import Crawler
+from scrapy.exceptions import CloseSpider
 from scrapy.http import Response
 
-from crawlproj.download.attempt import ATTEMPT, Attempt
+from crawlproj.download.attempt import ATTEMPT, Attempt, is_cut_short
 from crawlproj.download.meta import PREFIX
 from crawlproj.engine.interfaces import YieldsPages
+from crawlproj.engine.renderer import Outcome, Renderer
 from crawlproj.engine.site_trouble import JUDGEMENT, TARGET, Judgement, judge
 from crawlproj.engine.user_agent import robot_name_from
 from crawlproj.frontier.answers import Answer, Health, answer_of_page
@@ -17,8 +21,8 @@ from crawlproj.frontier.monitor import Decision
 from crawlproj.frontier.rules import Rules
 from crawlproj.frontier.writer import BatchWriter
 from crawlproj.items import ORPHAN_DEPTH, Download, Page, Target
-from crawlproj.parsing.html import Document
-from crawlproj.parsing.pages import PageReader, by_name
+from crawlproj.parsing.html import Document, Extractor
+from crawlproj.parsing.pages import Headers, PageReader, by_name
 from crawlproj.parsing.pool import ParserPool
 from crawlproj.parsing.urls import normalise
 
@@ -30,13 +34,16 @@ type Parsed = tuple[Page, Document | None]
 
 
 class ResponseParser:
-    def __init__(self, crawler: Crawler, rules: Rules, writer: BatchWriter | None, crawl_id: int) -> None:
+    def __init__(
+        self, crawler: Crawler, rules: Rules, writer: BatchWriter | None, crawl_id: int, renderer: Renderer
+    ) -> None:
         settings, spider = crawler.settings, crawler.spider if isinstance(crawler.spider, YieldsPages) else None
         self._reader = PageReader(
             robot_name_from(settings), settings.getint("LINK_LIMIT"), bool(spider and spider.embedded)
         )
         self._pool = ParserPool(self._reader, spider.studies() if spider else ())
         self._rules, self._writer, self._crawl_id = rules, writer, crawl_id
+        self.renderer = renderer
         self._at_once = asyncio.Semaphore(PARSED_AT_ONCE)
         self._waiting = 0
         self._backlogs: dict[int, dict[asyncio.Event, int]] = {}  # by site, the size of each body that waits
@@ -50,7 +57,7 @@ class ResponseParser:
         self._pool.start()
 
     async def close(self) -> None:
-        await self._pool.close()
+        await asyncio.gather(self._pool.close(), self.renderer.close())
 
     async def parse(self, response: Response) -> Parsed | None:
         """Return the page, and its document if it is HTML. Return None if it may be its site's trouble, not a page."""
@@ -58,13 +65,38 @@ class ResponseParser:
         request.meta[PARSED] = True
         if not response.body or response.status >= 300 or _bot_check(request):
             return self.parse_here(request, response)
-        page, document, answer = await self.read(_target(request), response)
+        try:
+            outcome, answer = await self.read(_target(request), response)
+        except CloseSpider as stop:
+            request.meta[ATTEMPT] = replace(_attempt(request), interruption=stop)  # so its URL stays pending
+            return None
         if judge(request, answer) is Decision.POSTPONE:
             return None
-        return self._reviewed(request, response, page, document)
+        return self._reviewed(request, response, outcome)
 
-    async def read(self, target: Target, response: Response) -> tuple[Page, Document | None, Answer]:
-        """Parse a body that was served with success, in another process, and say what it suggests about its site."""
+    async def read(self, target: Target, response: Response) -> tuple[Outcome, Answer]:
+        """Parse a body that was served with success, and say what the page suggests about its site.
+
+        A page that needs its scripts is rendered first. Raises CloseSpider if the run is stopped meanwhile.
+        """
+        headers, studies = by_name(response.headers), self._rules.studies(target)
+
+        async def parse_settled(body: bytes, further: list[Extractor[Any]]) -> Parsed:
+            as_utf8 = {**headers, b"content-type": [b"text/html; charset=utf-8"]}
+            return await self._pool.read(target.url, response.status, as_utf8, body, studies + further)
+
+        outcome = Outcome(*await self._read_served(target, response, headers, studies + self.renderer.studies))
+        if outcome.document and not is_cut_short(response):
+            outcome = await self.renderer.process(target, outcome, parse_settled)
+        if outcome.document is None or outcome.is_unseen:
+            return outcome, Answer(Health.SOUND)
+        return outcome, answer_of_page(
+            self._crawl_id, target, outcome.page, outcome.document, outcome.body or response.body
+        )
+
+    async def _read_served(
+        self, target: Target, response: Response, headers: Headers, studies: list[Extractor[Any]]
+    ) -> Parsed:
         backlog = self._backlogs.setdefault(target.site_id, {})
         backlog[done := asyncio.Event()] = len(response.body)
         self._waiting += 1
@@ -72,40 +104,37 @@ class ResponseParser:
             async with self._at_once:
                 if self._writer:  # a body is far smaller than the offers that it gives rise to, so it is what waits
                     await self._writer.wait_for_room()
-                headers, studies = by_name(response.headers), self._rules.studies(target)
-                page, document = await self._pool.read(target.url, response.status, headers, response.body, studies)
+                return await self._pool.read(target.url, response.status, headers, response.body, studies)
         finally:
             self._waiting -= 1
             done.set()
             del backlog[done]
             if not backlog:
                 del self._backlogs[target.site_id]
-        if document is None:
-            return page, None, Answer(Health.SOUND)
-        return page, document, answer_of_page(self._crawl_id, target, page, document, response.body)
 
     def parse_here(self, request: Request, response: Response | None) -> Parsed:
         """As `parse`, in this process. Without a response, return the page that says why the download failed."""
         request.meta[PARSED] = True
         if response is None or _bot_check(request):
-            return self._reviewed(request, None, bare_page(request), None)
+            return self._reviewed(request, None, Outcome(bare_page(request), None))
         page, document = self._reader.read(
             _target(request).url, response.status, by_name(response.headers), response.body
         )
         if not response.body and (transfer := _attempt(request).transfer):
             page.mime, page.size, page.file = transfer.mime, transfer.size, transfer.file
-        return self._reviewed(request, response, page, document)
+        return self._reviewed(request, response, Outcome(page, document))
 
     async def wait_for_share(self, site_id: int) -> None:
         """Wait while the site has more than its share waiting for the parser, so that large pages hold up no others."""
         while len(backlog := self._backlogs.get(site_id, {})) > 1 and sum(backlog.values()) > SITE_SHARE:
             await next(iter(backlog)).wait()
+        await self.renderer.backlog.wait_for_share(site_id)
 
-    def _reviewed(self, request: Request, response: Response | None, page: Page, document: Document | None) -> Parsed:
-        target, attempt = _target(request), _attempt(request)
+    def _reviewed(self, request: Request, response: Response | None, outcome: Outcome) -> Parsed:
+        target, attempt, page, document = _target(request), _attempt(request), outcome.page, outcome.document
         page.error = attempt.cut_short or page.error
         page.depth = target.depth if target.depth < ORPHAN_DEPTH else None
-        page.attach(Download(target, response, may_pass(request)))
+        page.attach(Download(target, response, may_pass(request) or outcome.failed, rendering=outcome.rendering))
         self._rules.review(page, document, target)
         return page, document
 

@@ -22,9 +22,11 @@ from crawlproj.engine import internals
 from crawlproj.engine.definition import definition_of
 from crawlproj.engine.interfaces import IsRule
 from crawlproj.engine.internal_requests import InternalRequests
+from crawlproj.engine.page_resources import PageResources
 from crawlproj.engine.parser import ResponseParser
 from crawlproj.engine.preview import is_preview
 from crawlproj.engine.record import Record
+from crawlproj.engine.renderer import Renderer
 from crawlproj.engine.rule_context import RuleContext, RuleStore
 from crawlproj.engine.settings_check import in_fleet, slot_paces
 from crawlproj.errors import UserError, one_line
@@ -80,7 +82,8 @@ class CrawlRun:
     @cached_property
     def parser(self) -> ResponseParser:
         writer, crawl_id = (self.record.writer, self.record.crawl.id) if self.record else (None, 0)
-        return ResponseParser(self._crawler, self.rules, writer, crawl_id)
+        renderer = Renderer(self._crawler, PageResources(self._crawler, self.reservations, self.check_url).fetch)
+        return ResponseParser(self._crawler, self.rules, writer, crawl_id, renderer)
 
     async def check_url(self, url: str) -> None:
         """Ask the rules about a URL from outside the frontier. As for a page's images, scope and depth do not apply."""

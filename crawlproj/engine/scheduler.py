@@ -110,7 +110,8 @@ class Scheduler(BaseScheduler):
 
     def next_request(self) -> Request | None:
         in_flight, run = self._in_flight, self._run
-        room = min(self._budget - in_flight.responses, self._most) if self._budget else self._most
+        most = self._most + run.parser.renderer.backlog.excused
+        room = min(self._budget - in_flight.responses, most) if self._budget else most
         while self._ready and len(in_flight) < room and not run.failure and not run.parser.overloaded:
             if self._record.writer.lagging:
                 self._record.writer.request_commit()

@@ -2,10 +2,12 @@
 
 import math
 import os
+import shutil
 from collections.abc import Callable
 from dataclasses import replace
 from difflib import get_close_matches
 from ipaddress import ip_address
+from pathlib import Path
 from typing import Any
 
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings, default_settings
@@ -52,6 +54,9 @@ def check_settings(settings: BaseSettings) -> None:
         if settings[name] is not None and _check(settings.getint, name, "a whole number") < 0:
             raise UserError(f"{name} is {settings[name]}: make it 0 or more.")
     slot_paces(settings, Pace(0, 0, 0))
+    if settings["RENDER"] not in ("auto", "always", "never"):
+        raise UserError(f"RENDER is {settings['RENDER']!r}: make it auto, always or never.")
+    chromium_path(settings)
     if settings.getbool("CONTINUOUS") and not settings.getfloat("REVISIT_DAYS"):
         raise UserError("With REVISIT_DAYS=0 a continuous crawl would never rest: give it a number of days.")
 
@@ -61,6 +66,16 @@ def _check(read: Any, name: str, kind: str) -> Any:
         return read(name)
     except ValueError, TypeError:
         raise UserError(f"{name} has a value that cannot be used: make it {kind}.") from None
+
+
+def chromium_path(settings: BaseSettings) -> str | None:
+    if not (name := settings["RENDER_CHROMIUM"]):
+        if settings.getlist("RENDER_CHROMIUM_DOMAINS"):
+            raise UserError("RENDER_CHROMIUM_DOMAINS needs a browser: add -s RENDER_CHROMIUM=chromium.")
+        return None
+    if not (path := shutil.which(str(name))):
+        raise UserError(f"RENDER_CHROMIUM is {name!r}, which is no program: give the name or the path of Chromium.")
+    return str(Path(path).absolute())
 
 
 def in_fleet(settings: BaseSettings) -> bool:

@@ -21,6 +21,16 @@ _BY_MARKUP = [
 ]
 # These vendors' scripts are on ordinary pages too, so they count only in a refusal.
 _IN_A_REFUSAL = {b"captcha-delivery.com": "DataDome", b"px-captcha": "HUMAN", b"ddos-guard/js-challenge": "DDoS-Guard"}
+# The scripts of checks that run on ordinary pages.
+_SCRIPTS = re.compile(
+    r"/cdn-cgi/challenge-platform/|/recaptcha/(?:api|enterprise|releases)|/_Incapsula_Resource|/\.within\.website/"
+    r"|^https?://(?:[^/]*\.)?(?:challenges\.cloudflare\.com|hcaptcha\.com|datadome\.co|captcha-delivery\.com"
+    r"|awswaf\.com|px-cloud\.net|perimeterx\.net|arkoselabs\.com)[:/]"
+)
+
+
+def is_part_of_bot_check(url: str) -> bool:
+    return bool(_SCRIPTS.search(url))
 
 
 def bot_check(status: int, headers: Headers, body: bytes) -> str | None:

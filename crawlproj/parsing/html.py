@@ -12,6 +12,7 @@ from xxhash import xxh3_64_intdigest
 
 from crawlproj.items import Kind, Link, Skip
 from crawlproj.parsing.nesting import NESTING_LIMIT, too_deep
+from crawlproj.parsing.routes import SETTLED, RouteBase
 from crawlproj.parsing.urls import Base, join
 
 TITLE_LIMIT = 1_000
@@ -26,6 +27,7 @@ _REFRESH = re.compile(r"""\s*[\d.]+[\s;,]+(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.
 _CANDIDATE = re.compile(r"([^\s,](?:,*+[^\s,])*+)(?:,|[^,]*)")  # one image of a srcset, then its size
 
 type Extractor[T] = Callable[[Document], T]
+type Script = tuple[dict[str, str | None], str]  # an element's attributes and code
 
 
 class TooDeepError(ValueError):
@@ -60,19 +62,31 @@ class Document:
     @cached_property
     def tree(self) -> LexborHTMLParser:
         """The elements, less scripts and styles."""
+        return self._parsed[0]
+
+    @property
+    def scripts(self) -> list[Script]:
+        return self._parsed[1]
+
+    @cached_property
+    def _parsed(self) -> tuple[LexborHTMLParser, list[Script]]:
         utf8 = self.markup.encode()
         if too_deep(utf8):
             raise TooDeepError
         tree = LexborHTMLParser(utf8, options=LexborDocumentOptions.WO_EVENTS)
+        scripts = [(node.attributes, node.text()) for node in tree.tags("script")]
         tree.strip_tags(["script", "style"])
-        return tree
+        return tree, scripts
 
     @cached_property
     def base(self) -> Base:
         hrefs = (node.attributes for node in self._elements["base"])
         declared = join(self.url, next((base["href"] or "" for base in hrefs if "href" in base), ""))
         usable = declared and not declared.startswith(("data:", "javascript:"))
-        return Base(declared if declared and usable else self.url, self.encoding)
+        url = declared if declared and usable else self.url
+        if self._body.startswith(SETTLED):
+            return RouteBase(url, self.url, id_is_heading=b'class="markdown-section"' in self._body)
+        return Base(url, self.encoding)
 
     @property
     def title(self) -> str | None:
@@ -123,11 +137,11 @@ class Document:
         """The A elements. Most of a crawl's own time is spent in this loop."""
         links: dict[str, Link] = {}
         complete: set[str] = set()  # hrefs to which another element could add nothing
-        resolve = self.base.resolve
+        resolve, has_routes = self.base.resolve, isinstance(self.base, RouteBase)
         for node in self.tree.tags("a"):
             attributes = node.attrs
-            href, mark, _ = attributes.sget("href").partition("#")
-            href += mark
+            href, mark, fragment = attributes.sget("href").partition("#")
+            href += mark + fragment if has_routes else mark
             if not href and "href" not in attributes:
                 if "xlink:href" not in attributes or not _in_drawing(node):
                     continue

@@ -134,5 +134,6 @@ def host_of(url: str) -> str:
 
 def extension_of(url: str) -> str:
     """Return the extension of the file that a URL names, in lower case, or nothing."""
-    _, dot, extension = url.partition("?")[0].rpartition("/")[2].partition(";")[0].rpartition(".")
+    name = url.partition("#")[0].partition("?")[0].rpartition("/")[2]
+    _, dot, extension = name.partition(";")[0].rpartition(".")
     return extension.lower() if dot else ""

@@ -1,9 +1,11 @@
 """What became of a URL, in words."""
 
+from crawlproj.commands.text.rendering import rendering_of_page
 from crawlproj.errors import UserError
 from crawlproj.items import ORPHAN_DEPTH, Kind
 from crawlproj.parsing.domains import within
 from crawlproj.parsing.robots import Robots
+from crawlproj.parsing.routes import with_route
 from crawlproj.parsing.sessions import without_session_ids
 from crawlproj.parsing.urls import extension_of, host_of, join, normalise, origin_of, parameter_names
 from crawlproj.runtime.terminal import count, moment, printable
@@ -27,7 +29,9 @@ def explain(database: Database, crawl: Crawl, typed: str) -> str:
         raise UserError(f"{typed!r} is not an http or https URL: correct it.")
     learnt = [row for url in urls for row in session_ids(database, crawl.id, origin_of(url))]
     bare = [without_session_ids(url, frozenset(row.name for row in learnt)) for url in urls]
-    record = next(filter(None, (url_record(database, crawl, url) for url in dict.fromkeys(urls + bare))), None)
+    routes = list(filter(None, map(with_route, spellings)))
+    known = dict.fromkeys(routes + urls + bare)
+    record = next(filter(None, (url_record(database, crawl, url) for url in known)), None)
     notes = _dropped_parameters(typed, urls[0], learnt)
     if record is None:
         outside = crawl.domains and not within(host_of(urls[0]), [*crawl.domains, *crawl.adopted])
@@ -68,6 +72,7 @@ def _outcome(crawl: Crawl, record: UrlRecord) -> list[str]:
         robots = record.robots and f"robots directives {record.robots}"
         facts = [f"status {record.status}" if record.status else None, record.mime, size, robots, record.error]
         lines.append(f"Fetched on {moment(record.fetched_at)}: {', '.join(filter(None, facts))}.")
+        lines += rendering_of_page(record)
     return lines
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from crawlproj.analysis.coverage import gaps
 from crawlproj.commands.text.coverage import not_seen
+from crawlproj.commands.text.rendering import rendering_of_sites
 from crawlproj.runtime.terminal import count, duration, moment, table
 from crawlproj.store.crawling.workers import live_workers
 from crawlproj.store.crawls import Crawl, all_crawls
@@ -58,6 +59,7 @@ def describe(database: Database, crawl: Crawl) -> str:
         parts.append("\n".join(unseen))
     if counts.skipped:
         parts.append("Skipped URLs\n" + table(counts.skipped.items(), "  "))
+    parts += rendering_of_sites(status.scripted_sites(database, crawl.id))
     parts += _sites("Slow sites", status.slow_sites(database, crawl.id), "{0.seconds:.1f} s a response")
     parts += _sites("Sites with traps", status.trapped_sites(database, crawl.id), "{0.skipped:,} skipped")
     return "\n\n".join(parts)

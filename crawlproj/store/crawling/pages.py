@@ -22,6 +22,7 @@ FIELDS = {"fetched_at": "timestamptz", "status": "smallint", "size": "bigint", "
 FIELDS |= dict.fromkeys(("mime", "title", "error", "etag", "last_modified", "file", "verdict"), "text")
 FIELDS |= dict.fromkeys(("relevance", "grade", "dale_chall", "harris_jacobson", "fry"), "real")
 FIELDS |= dict.fromkeys(("canonical", "language", "placeholder", "role"), "text") | {"published": "timestamptz"}
+FIELDS |= {"rendered": "boolean", "render_reason": "text", "render_problem": "text"}
 COLUMNS = FIELDS | {"robots": "text", "failed": "boolean", "fields": "jsonb"}
 COLUMNS |= {"meta_robots": "text", "text_sought": "boolean", "warc_record": "text"}
 _NAMES = ", ".join(COLUMNS)
@@ -148,6 +149,8 @@ def page_row(page_id: int, page: Page, link_ids: list[int], failed: bool = False
         row["fields"] = page.fields
     for name in row.keys() & {"title", "error", "verdict", "text", "anchors", "rels", "canonical", "language"}:
         row[name] = storable(row[name])
+    if page.render_problem:
+        row["render_problem"] = storable(page.render_problem)
     marks = [
         TAG_NUMBERS.get(link.tag, 0)
         | NOFOLLOW * link.nofollow

@@ -43,7 +43,7 @@ _FAILED_SEEDS = """
 
 _AGAIN = "update store.urls u set outcome = 'pending' where u.outcome = 'fetched' and u.id in ({})"
 _PAGES = "select p.id from store.pages p where p.crawl_id = %(crawl)s and "
-_ERRORS = _PAGES + "(p.status >= 400 or p.error is not null)"
+_ERRORS = _PAGES + "(p.status >= 400 or p.error is not null or p.render_problem is not null)"
 _TLS_ERRORS = _PAGES + "p.failed and p.error ~ '^(its certificate|TLS failed)'"
 _SITEMAPS = "select id from store.sitemaps where crawl_id = %(crawl)s and "
 # What a site gave when it had never served a page is asked for again by the runs of that day. Later it is due anyway.

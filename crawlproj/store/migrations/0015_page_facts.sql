@@ -67,7 +67,8 @@ select c.name as crawl, u.url, p.status, p.mime, p.size, case when u.depth < 100
     p.title, p.error, p.fetched_at, p.relevance, p.grade, p.verdict, p.robots,
     coalesce(u.depth >= 1000000, false) as orphan, p.first_fetched_at, p.visits, p.changes,
     p.dale_chall, p.harris_jacobson, p.fry,
-    p.canonical, p.language, p.published, p.placeholder, p.role, p.fields
+    p.canonical, p.language, p.published, p.placeholder, p.role, p.fields,
+    p.rendered is true as rendered, p.render_reason, p.render_problem
 from store.pages p join store.urls u on u.id = p.id join store.crawls c on c.id = p.crawl_id;
 
 create or replace view links as

@@ -2,9 +2,11 @@
 
 from typing import NamedTuple
 
+from crawlproj.items import NO_BROWSER
 from crawlproj.store.database import Database
 
 SHOWN = 10
+_LACKS_BROWSER = f"starts_with(p.render_problem, '{NO_BROWSER}')"
 
 
 class Example(NamedTuple):
@@ -30,4 +32,20 @@ def failed_pages(database: Database, crawl_id: int) -> list[Example]:
     query = """select u.url, coalesce(p.error, 'HTTP ' || p.status), count(*) over ()
         from store.pages p join store.urls u using (id) left join store.sites s on s.id = u.site_id
         where p.crawl_id = %s and p.failed and s.trouble is null order by u.depth, u.url limit %s"""
+    return database.fetch(Example, query, [crawl_id, SHOWN])
+
+
+def sites_without_browser(database: Database, crawl_id: int, surely: bool) -> list[Example]:
+    """Return sites whose scripts were not run: those that surely need them, or else the others."""
+    query = f"""select s.origin, min(p.render_problem), count(*) over ()
+        from store.pages p join store.urls u using (id) join store.sites s on s.id = u.site_id
+        where p.crawl_id = %s and p.render_problem is not null and {_LACKS_BROWSER}
+        group by s.origin having bool_or(p.render_reason <> 'sample') = %s order by count(*) desc, 1 limit %s"""
+    return database.fetch(Example, query, [crawl_id, surely, SHOWN])
+
+
+def badly_rendered_pages(database: Database, crawl_id: int) -> list[Example]:
+    query = f"""select u.url, p.render_problem, count(*) over () from store.pages p join store.urls u using (id)
+        where p.crawl_id = %s and p.render_problem is not null and not {_LACKS_BROWSER}
+        order by u.depth, u.url limit %s"""
     return database.fetch(Example, query, [crawl_id, SHOWN])

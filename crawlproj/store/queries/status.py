@@ -8,6 +8,7 @@ from crawlproj.store.database import Database
 
 SLOW_SECONDS = 1.0
 SHOWN = 10
+LATEST_RENDERED = 10_000  # pages that are counted, so that `status` takes no longer as a crawl grows
 _RATE = """
     select pages * store.faded(counted_at) / greatest(0.1, 60 * (1 - store.faded(started_at)))
     from store.paces p join store.crawls c on c.id = p.crawl_id where c.id = %s"""
@@ -33,6 +34,14 @@ class TrappedSite(NamedTuple):
     origin: str
     skipped: int  # URLs
     total: int  # of sites with traps
+
+
+class ScriptedSite(NamedTuple):
+    origin: str
+    rendered: int
+    reason: str  # the commonest RenderReason, and `sample` only if there is no other
+    total: int  # of sites with rendered pages
+    counted: int  # pages of all sites
 
 
 class SeedTrouble(NamedTuple):
@@ -65,6 +74,21 @@ def slow_sites(database: Database, crawl_id: int) -> list[SlowSite]:
         """select origin, seconds / requests as seconds, count(*) over () as total from store.sites
         where crawl_id = %s and requests > 0 and seconds >= %s * requests order by 2 desc, 1 limit %s""",
         [crawl_id, SLOW_SECONDS, SHOWN],
+    )
+
+
+def scripted_sites(database: Database, crawl_id: int) -> list[ScriptedSite]:
+    """Return the sites with most of the latest rendered pages."""
+    return database.fetch(
+        ScriptedSite,
+        """select s.origin, count(*),
+            coalesce(mode() within group (order by nullif(p.render_reason, 'sample')), 'sample'),
+            count(*) over (), sum(count(*)) over ()
+        from (
+            select id, render_reason from store.pages where crawl_id = %s and rendered order by fetched_at desc limit %s
+        ) p join store.urls u using (id) join store.sites s on s.id = u.site_id
+        group by s.origin order by 2 desc, 1 limit %s""",
+        [crawl_id, LATEST_RENDERED, SHOWN],
     )
 
 

@@ -45,22 +45,22 @@ class AdjacencyLists(NamedTuple):
         cuts = np.searchsorted(self.starts, (np.arange(1, parts) * len(self.nodes) // parts).astype(np.uint32))
         return list(pairwise([0, *cuts.tolist(), len(self.starts) - 1]))
 
-    def sums(self, values: Floats) -> Floats:
-        """Return, for each node, the sum of its neighbours' values."""
+    def sums(self, values: Floats, weights: Floats | None = None) -> Floats:
+        """Return, for each node, the sum of its neighbours' values, each times the weight of its entry in `nodes`."""
         totals = np.empty(len(self.starts) - 1)
         if len(self.nodes) < THREADED_FROM:
-            _add_up(*self, values, totals, 0, len(totals))
+            _add_up(*self, weights, values, totals, 0, len(totals))
         else:
-            list(in_threads(lambda span: _add_up(*self, values, totals, *span), self.spans()))
+            list(in_threads(lambda span: _add_up(*self, weights, values, totals, *span), self.spans()))
         return totals
 
 
 @kernel
-def _add_up(starts: Ints, nodes: Ints, values: Floats, totals: Floats, first: int, last: int) -> None:
+def _add_up(starts: Ints, nodes: Ints, weights: Floats | None, values: Floats, totals: Floats, first: int, last: int) -> None:
     for v in range(first, last):
         total = 0.0
         for i in range(starts[v], starts[v + 1]):
-            total += values[nodes[i]]
+            total += values[nodes[i]] if weights is None else values[nodes[i]] * weights[i]
         totals[v] = total
 
 
@@ -77,6 +77,7 @@ class Graph:
     """Nodes are numbered from 0. No link is repeated, and none leads from a node to itself."""
 
     matrix: Matrix  # a row for each source
+    weights: Floats | None = None  # above 0, for each entry of `forward.nodes`; None if the links count alike
 
     @classmethod
     def from_links(cls, size: int, sources: Ints, targets: Ints) -> Self:
@@ -98,11 +99,30 @@ class Graph:
     def backward(self) -> AdjacencyLists:
         return AdjacencyLists.of(self.matrix.tocsc())
 
+    @cached_property
+    def weighted_matrix(self) -> Matrix:
+        """The weights as a matrix, or the links if they have none."""
+        if self.weights is None:
+            return self.matrix
+        return csr_array((self.weights, self.matrix.indices, self.matrix.indptr), shape=self.matrix.shape)
+
+    @cached_property
+    def backward_weights(self) -> Floats | None:
+        return None if self.weights is None else self.weighted_matrix.tocsc().data
+
+    def target_sums(self, values: Floats) -> Floats:
+        """Return, for each node, the weighted sum of the values of the nodes that it links to."""
+        return self.forward.sums(values, self.weights)
+
+    def source_sums(self, values: Floats) -> Floats:
+        """Return, for each node, the weighted sum of the values of the nodes that link to it."""
+        return self.backward.sums(values, self.backward_weights)
+
     def keeping(self, kept: Flags) -> Graph:
         """Return the graph with only some links: `kept` has a flag for each entry of `forward.nodes`."""
         matrix = csr_array((kept, self.matrix.indices, self.matrix.indptr), shape=self.matrix.shape, copy=True)
         matrix.eliminate_zeros()
-        return Graph(matrix)
+        return Graph(matrix, None if self.weights is None else self.weights[kept])
 
 
 def by_size(labels: Ints) -> Ints:

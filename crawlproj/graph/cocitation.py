@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csr_array, triu
 
-from crawlproj.graph.adjacency import Graph, Ints, Matrix
+from crawlproj.graph.adjacency import Floats, Graph, Ints, Matrix
 from crawlproj.graph.distances import Progress
 from crawlproj.graph.kernels import in_threads, kernel
 
@@ -51,8 +51,7 @@ def count_pairs(citations: Graph, budget: int, progress: Progress = lambda _: No
         rows, found = (np.nonzero(keys)[0] + span[0]).astype(np.int32), keys[keys > 0]
         return rows, by_citations[found & 0xFFFFFFFF], (found >> 32).astype(np.int32)
 
-    steps = citations.backward.sums(citations.forward.degrees().astype(np.float64)).astype(np.int64)
-    spans, parts = _spans(steps + 10 * per_node, BLOCK_STEPS), []
+    spans, parts = _spans(_steps(citations) + 10 * per_node, BLOCK_STEPS), []
     for part in in_threads(work, spans):
         parts.append(part)
         progress(len(parts) / len(spans))
@@ -72,6 +71,26 @@ def all_pairs(citations: Graph, lengths: Ints) -> Iterator[tuple[int, Matrix]]:
         return span[0], csr_array((counts, partners[:-1], starts), shape=(span[1] - span[0], citations.size))
 
     return in_threads(work, _spans(lengths, BLOCK_PAIRS))
+
+
+def strengths(citations: Graph, pairs: Matrix) -> Matrix:
+    """Return the pairs of a graph with weights, each with its strength in place of its count.
+
+    A node that links to both adds the lesser of its two weights. With weights of 1, that is the count.
+    """
+    found = np.empty(pairs.nnz)
+    lists = *citations.forward, citations.weights, *citations.backward, citations.backward_weights
+
+    def work(span: tuple[int, int]) -> None:
+        _weigh_rows(*lists, pairs.indptr, pairs.indices, np.zeros(citations.size), *span, found)
+
+    list(in_threads(work, _spans(_steps(citations), BLOCK_STEPS)))
+    return csr_array((found, pairs.indices, pairs.indptr), shape=pairs.shape)
+
+
+def _steps(citations: Graph) -> Ints:
+    """Return what each row costs to count."""
+    return citations.backward.sums(citations.forward.degrees().astype(np.float64)).astype(np.int64)
 
 
 def _scratch(size: int) -> tuple[Ints, Ints]:
@@ -138,3 +157,28 @@ def _fill_rows(
                 j -= 1
         for k in range(row_start, end):
             counts[k], tally[partners[k]] = tally[partners[k]], 0
+
+
+@kernel
+def _weigh_rows(
+    starts: Ints,
+    targets: Ints,
+    weights: Floats,
+    back_starts: Ints,
+    sources: Ints,
+    back_weights: Floats,
+    pair_starts: Ints,
+    partners: Ints,
+    tally: Floats,
+    first: int,
+    last: int,
+    found: Floats,
+) -> None:
+    for a in range(first, last):
+        for k in range(pair_starts[a], pair_starts[a + 1]):
+            tally[partners[k]] = 0
+        for i in range(back_starts[a], back_starts[a + 1]):
+            for j in range(starts[sources[i]], starts[sources[i] + 1]):
+                tally[targets[j]] += min(weights[j], back_weights[i])
+        for k in range(pair_starts[a], pair_starts[a + 1]):
+            found[k] = tally[partners[k]]

@@ -68,15 +68,23 @@ def _split(pages: Ints, texts: pa.ChunkedArray) -> tuple[Ints, pa.DictionaryArra
     return pages[texts_of_words[kept]].astype(np.int32), found
 
 
-def keywords(words: Words, groups: Ints) -> pa.Table:
-    """Return the columns group, place, keyword, pages and score. `groups` has each page's, or -1 for none."""
-    members = np.flatnonzero(groups >= 0).astype(np.int32)
-    sizes = np.bincount(groups[members])
-    membership = csr_array((np.ones(len(members), np.int32), (groups[members], members)), (len(sizes), len(groups)))
-    found = (membership @ words.pages).tocoo()
+def keywords(words: Words, groups: Ints, wholes: Ints | None = None) -> pa.Table:
+    """Return the columns group, place, keyword, pages and score. `groups` has each page's, or -1 for none.
+
+    `wholes` numbers the larger sets of pages within which groups are compared. Without it, all pages are one.
+    """
+    sizes, found = _word_counts(words, groups)
+    found = found.tocoo()
     group, word, inside = found.row, found.col, found.data
-    elsewhere = np.bincount(words.pages.indices, minlength=len(words.vocabulary))[word] - inside
-    others, share = len(groups) - sizes[group], inside / sizes[group]
+    if wholes is None or not found.nnz:
+        around, everywhere = len(groups), np.bincount(words.pages.indices, minlength=len(words.vocabulary))[word]
+    else:
+        whole_of = np.zeros(len(sizes), np.int32)
+        whole_of[groups[groups >= 0]] = wholes[groups >= 0]
+        whole_sizes, totals = _word_counts(words, wholes)
+        totals.sort_indices()
+        around, everywhere = whole_sizes[whole_of[group]], totals[whole_of[group], word]
+    elsewhere, others, share = everywhere - inside, around - sizes[group], inside / sizes[group]
     # With no other page to compare with, the most frequent words are the best that can be said.
     scores = share * np.where(others > 0, np.log(share * (others + 1) / (elsewhere + 0.5)), 1)
     repeated = np.bincount(group[(inside > 1) & (scores > 0)], minlength=len(sizes)) > 0
@@ -87,3 +95,11 @@ def keywords(words: Words, groups: Ints) -> pa.Table:
     columns = {"group": group[kept], "place": places + 1, "keyword": words.vocabulary.take(word[kept])}
     table = pa.table(columns | {"pages": inside[kept], "score": scores[kept]})
     return table.sort_by([("group", "ascending"), ("place", "ascending")])
+
+
+def _word_counts(words: Words, groups: Ints) -> tuple[Ints, Matrix]:
+    """Return how many pages each group has, and how many of them have each word."""
+    members = np.flatnonzero(groups >= 0).astype(np.int32)
+    sizes = np.bincount(groups[members])
+    membership = csr_array((np.ones(len(members), np.int32), (groups[members], members)), (len(sizes), len(groups)))
+    return sizes, membership @ words.pages

@@ -1,6 +1,6 @@
 """PageRank, HITS, and the three rankings of Diligenti, Gori and Maggini. Each sums to 1, unless it is all 0.
 
-An iteration stops when a step moves the whole vector by less than TOLERANCE.
+A link counts in proportion to its weight, if the graph has weights. An iteration stops when a step moves the whole vector by less than TOLERANCE.
 """
 
 from typing import NamedTuple
@@ -52,14 +52,14 @@ def _random_surfer(graph: Graph, follow: Floats, target_weights: Floats, jump_ta
     """
     if not graph.size:
         return np.empty(0)
-    choice = graph.forward.sums(target_weights)
+    choice = graph.target_sums(target_weights)
     share, jumps, jump_targets = _ratio(follow, choice), 1 - follow * (choice > 0), jump_targets / jump_targets.sum()
     ranks: Floats = jump_targets.copy()
     given = ranks * share
     jumping, moved = float((ranks * jumps).sum()), 1.0
     while moved > TOLERANCE:
         jumping, moved = _gauss_seidel(
-            *graph.backward, share, target_weights, jumps, jump_targets, jumping, ranks, given
+            *graph.backward, graph.backward_weights, share, target_weights, jumps, jump_targets, jumping, ranks, given
         )
     return ranks / float(ranks.sum())
 
@@ -68,6 +68,7 @@ def _random_surfer(graph: Graph, follow: Floats, target_weights: Floats, jump_ta
 def _gauss_seidel(
     starts: Ints,
     sources: Ints,
+    weights: Floats | None,
     share: Floats,
     target_weights: Floats,
     jumps: Floats,
@@ -80,7 +81,7 @@ def _gauss_seidel(
     for v in range(len(ranks)):
         received = 0.0
         for i in range(starts[v], starts[v + 1]):
-            received += given[sources[i]]
+            received += given[sources[i]] if weights is None else given[sources[i]] * weights[i]
         rank = jumping * jump_targets[v] + target_weights[v] * received
         moved += abs(rank - ranks[v])
         next_jumping += rank * jumps[v]
@@ -92,10 +93,11 @@ def _gauss_seidel(
 def pagerank_hits(graph: Graph) -> HubsAndAuthorities:
     """Return the ranks of two surfers: one follows links from hubs, the other backward from authorities."""
     hub = authority = np.full(graph.size, 1 / max(1, graph.size))
-    forward, backward = _ratio(DAMPING, graph.forward.degrees()), _ratio(DAMPING, graph.backward.degrees())
+    even = np.ones(graph.size)
+    forward, backward = _ratio(DAMPING, graph.target_sums(even)), _ratio(DAMPING, graph.source_sums(even))
     while graph.size:
-        authority, before = _with_jumps(graph.backward.sums(hub * forward)), hub
-        hub = _with_jumps(graph.forward.sums(authority * backward))
+        authority, before = _with_jumps(graph.source_sums(hub * forward)), hub
+        hub = _with_jumps(graph.target_sums(authority * backward))
         if np.abs(hub - before).sum() < TOLERANCE:
             break
     return HubsAndAuthorities(hub, authority)
@@ -124,14 +126,14 @@ def hits(graph: Graph) -> HubsAndAuthorities:
     """
     if not graph.links:
         return HubsAndAuthorities(np.zeros(graph.size), np.zeros(graph.size))
-    authority = graph.backward.degrees().astype(np.float64)
+    authority = graph.source_sums(np.ones(graph.size))
     for _ in range(MOST_RESTARTS):
         authority, converged = _lanczos(graph, authority)
         if converged:
             break
     authority = np.abs(authority)
     authority[authority < TOLERANCE * authority.max()] = 0  # what is left of components that fade away
-    hub = graph.forward.sums(authority)
+    hub = graph.target_sums(authority)
     return HubsAndAuthorities(hub / hub.sum(), authority / authority.sum())
 
 
@@ -142,7 +144,7 @@ def _lanczos(graph: Graph, start: Floats) -> tuple[Floats, bool]:
     vector, length = start, np.sqrt(np.einsum("i,i", start, start))
     for step in range(KRYLOV_VECTORS):
         basis[step], known = vector / length, basis[: step + 1]
-        vector = graph.backward.sums(graph.forward.sums(basis[step]))
+        vector = graph.source_sums(graph.target_sums(basis[step]))
         projection[step, : step + 1] = np.einsum("ji,i", known, vector)
         vector -= np.einsum("j,ji", projection[step, : step + 1], known)
         length = np.sqrt(np.einsum("i,i", vector, vector))

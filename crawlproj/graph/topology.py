@@ -34,7 +34,7 @@ def measure_topology(
     measures: dict[str, Any] = {"nodes": graph.size, "edges": graph.links}
     measures["mean_degree"] = graph.links / max(1, graph.size)
     for name, values in degrees.items():
-        fit = fit_power_law(values)
+        fit = fit_power_law(values, seed)
         measures |= {f"max_{name}": int(values.max(initial=0)), f"{name}_fit": fit and asdict(fit)}
     measures |= {
         "strong_components": len(np.bincount(strong)),

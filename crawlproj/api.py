@@ -12,7 +12,8 @@ import pyarrow as pa
 from crawlproj.analysis.options import Options
 from crawlproj.errors import UserError
 from crawlproj.runtime.stages import shown_stages
-from crawlproj.store.analysis.results import read_matrix, stored_summary
+from crawlproj.store.analysis.names import AnalysisKey, checked_name, stored_analyses, stored_summary
+from crawlproj.store.analysis.results import read_matrix
 from crawlproj.store.bulk import read_table
 from crawlproj.store.crawls import get_crawl
 from crawlproj.store.database import Database
@@ -20,9 +21,15 @@ from crawlproj.store.queries.tables import RESULTS, open_table
 
 
 class Study:
-    """One crawl. `database` is a URL or an open Database; by default it is the one that the commands use."""
+    """One crawl. `database` is a URL or an open Database; by default it is the one that the commands use.
 
-    def __init__(self, name: str, database: Database | str | None = None, progress: bool = True) -> None:
+    `analysis` names the analysis that is made and read. Without it, that is the crawl's unnamed one.
+    """
+
+    def __init__(
+        self, name: str, database: Database | str | None = None, progress: bool = True, analysis: str | None = None
+    ) -> None:
+        self.analysis = checked_name(analysis)
         self.database = database if isinstance(database, Database) else Database(database)
         self._borrowed, self._progress = database is self.database, progress
         try:
@@ -47,11 +54,15 @@ class Study:
         from crawlproj.analysis.run import analyse  # numba takes a moment to import
 
         with shown_stages(self._progress) as stage:
-            return analyse(self.database, get_crawl(self.database, self.crawl.name), chosen, stage)
+            return analyse(self.database, get_crawl(self.database, self.crawl.name), self.analysis, chosen, stage)
 
     def summary(self) -> dict[str, Any]:
         """Return what `analyze --json` printed last. Like `table` and `matrix`, it analyses if that was never done."""
-        return stored_summary(self.database, self.crawl) or self.analyze()
+        return stored_summary(self.database, self.crawl, self.analysis) or self.analyze()
+
+    def analyses(self) -> list[str]:
+        """Return the names under which analyses of the crawl are kept."""
+        return [stored.name for stored in stored_analyses(self.database, self.crawl) if stored.name]
 
     def is_stale(self) -> bool:
         """Say whether the crawl has been written to since it was last analysed."""
@@ -60,7 +71,7 @@ class Study:
 
     def table(self, name: str, as_of: datetime | None = None) -> pa.Table:
         """Return any table that `export` writes."""
-        table = open_table(self.database, self.crawl, name, as_of)
+        table = open_table(self.database, self.crawl, name, as_of, self.analysis)
         if name in RESULTS:
             self.summary()
         return read_table(self.database, table.query, None, table.arrow_schema())
@@ -69,5 +80,5 @@ class Study:
         """Return `edges`, or the symmetric `cocitations`, as a scipy csr_array. Row i is row i of `ranks`."""
         if name not in ("edges", "cocitations"):
             raise UserError(f"There is no matrix named {name!r}: choose edges or cocitations.")
-        matrix = read_matrix(self.database, self.crawl, name, self.summary()["nodes"])
+        matrix = read_matrix(self.database, AnalysisKey(self.crawl.id, self.analysis), name, self.summary()["nodes"])
         return matrix if name == "edges" else matrix + matrix.T

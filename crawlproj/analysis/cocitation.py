@@ -7,10 +7,11 @@ import numpy as np
 import pyarrow.compute as pc
 from scipy.sparse import csr_array, vstack
 
+from crawlproj.analysis.columns import flags
 from crawlproj.analysis.crawl_graph import CrawlGraph
 from crawlproj.analysis.options import Options
 from crawlproj.graph.adjacency import Floats, Graph, Ints, Matrix
-from crawlproj.graph.cocitation import all_pairs, count_pairs
+from crawlproj.graph.cocitation import all_pairs, count_pairs, strengths
 from crawlproj.graph.communities import find_communities, modularity
 from crawlproj.graph.distances import Progress
 from crawlproj.graph.layout import Points, lay_out, outer_ring
@@ -29,20 +30,27 @@ class CocitationMap:
 
 
 def map_cocitations(crawl_graph: CrawlGraph, options: Options, stage: Stage) -> CocitationMap:
-    graph, progress = crawl_graph.graph, stage("Co-citation")
+    graph, progress = crawl_graph.content, stage("Co-citation")
     short = pc.utf8_length(crawl_graph.nodes.names).to_numpy() <= (options.max_url_length or np.inf)
     crowded = graph.forward.degrees() > (options.max_links or np.inf)
     usable = np.repeat(short & ~crowded, graph.forward.degrees()) & short[graph.forward.nodes]
     counted, links = usable, "all"
-    if options.by == "page" and not options.same_host:
-        crossing = np.repeat(crawl_graph.hosts.of, graph.forward.degrees()) != crawl_graph.hosts.of[graph.forward.nodes]
+    if options.level == "page" and not options.same_host and crawl_graph.cut.are_urls:
+        hosts = crawl_graph.hosts  # a label with no host shares it with no other
+        sites = np.where(
+            flags(pc.equal(hosts.names, ""))[hosts.of], -1 - np.arange(graph.size, dtype=np.int32), hosts.of
+        )
+        crossing = np.repeat(sites, graph.forward.degrees()) != sites[graph.forward.nodes]
         counted, links = (usable & crossing, "between hosts") if crossing.any() else (usable, "all: none crosses hosts")
         del crossing
-    facts, blocks, upper = _table(graph.keeping(counted), options, progress)
+    facts, blocks, upper = _table(citations := graph.keeping(counted), options, progress)
     facts |= {"links": links, "map_links": links, "long_urls": int((~short).sum()), "crowded": int(crowded.sum())}
     if not upper.nnz and links == "between hosts":
-        upper, facts["map_links"] = _table(graph.keeping(usable), options, progress)[2], "all: no pair between hosts"
-    del usable, counted
+        upper = _table(citations := graph.keeping(usable), options, progress)[2]
+        facts["map_links"] = "all: no pair between hosts"
+    if citations.weights is not None:
+        upper = strengths(citations, upper)
+    del usable, counted, citations
 
     stage("Communities")
     weights = upper + upper.T

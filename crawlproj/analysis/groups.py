@@ -1,4 +1,4 @@
-"""The tables of hosts and of communities, with the keywords that set each apart."""
+"""The tables of hosts, communities and years, with the keywords that set each apart."""
 
 from collections.abc import Callable, Collection
 
@@ -7,9 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crawlproj.analysis.cocitation import CocitationMap
-from crawlproj.analysis.crawl_graph import CrawlGraph
+from crawlproj.analysis.crawl_graph import CrawlGraph, between
+from crawlproj.analysis.years import count_years
 from crawlproj.graph.adjacency import Floats, Ints, ranks_within
-from crawlproj.graph.keywords import find_words, keywords
+from crawlproj.graph.keywords import find_words, keywords, listed_keywords
 
 LABEL_WORDS = 3
 MOST_TARGETS = 50  # an anchor text that leads to more pages, such as "next", describes none of them
@@ -22,7 +23,7 @@ def describe_groups(
     before: Floats | None,
     stop_words: Callable[[list[str]], Collection[str]],
 ) -> dict[str, pa.Table]:
-    """Return the tables hosts, host_links, communities and keywords. `before` is each node's earlier PageRank."""
+    """Return the tables hosts, host_links, communities, keywords and years. `before` has the earlier PageRanks."""
     pages = crawl_graph.pages
     # A page without a title is described by its path.
     paths = pc.replace_substring_regex(pages["url"], r"^[^/]*//[^/]*|\.\w+$|%..", " ")
@@ -42,6 +43,7 @@ def describe_groups(
         "host_links": host_links.filter((pc.field("source") != "") & (pc.field("target") != "")),
         "communities": _communities(crawl_graph, cocitation, pagerank, before, of_communities),
         "keywords": pa.concat_tables(both, promote_options="default"),
+        "years": count_years(pages["year"], cocitation.communities[crawl_graph.nodes.of], words),
     }
 
 
@@ -52,16 +54,9 @@ def _descriptive(targets: Ints, texts: pa.ChunkedArray) -> tuple[Ints, pa.Chunke
     return targets[kept.to_numpy().astype(bool)], texts.filter(kept)
 
 
-def _listed(found: pa.Table, groups: int) -> pa.Array:
-    """Return each group's keywords in one string, or null."""
-    starts = np.searchsorted(found["group"].to_numpy(), np.arange(groups + 1)).astype(np.int32)
-    joined = pc.binary_join(pa.ListArray.from_arrays(starts, found["keyword"].combine_chunks()), ", ")
-    return pc.if_else(pc.equal(joined, ""), None, joined)
-
-
 def _hosts(crawl_graph: CrawlGraph, page_ranks: Floats, found: pa.Table) -> tuple[pa.Table, pa.Table]:
     hosts, size = crawl_graph.hosts, len(crawl_graph.hosts.names)
-    links = hosts.links(crawl_graph.page_graph).tocoo()
+    links = between(hosts, crawl_graph.page_graph).matrix.tocoo()
     leaving = links.sum(axis=1)
     table = {
         "host": hosts.names,
@@ -71,7 +66,7 @@ def _hosts(crawl_graph: CrawlGraph, page_ranks: Floats, found: pa.Table) -> tupl
         "links_in": links.sum(axis=0),
         "links_out": leaving,
         "pagerank": np.bincount(hosts.of, page_ranks, size),
-        "keywords": _listed(found, size),
+        "keywords": listed_keywords(found, size),
     }
     pairs = {"source": hosts.names.take(links.row), "target": hosts.names.take(links.col), "count": links.data}
     return pa.table(table), pa.table(pairs)
@@ -87,9 +82,9 @@ def _communities(
     landmarks = crawl_graph.nodes.names.take(most_central[np.argsort(cocitation.communities[most_central])])
     table = {
         "community": np.arange(len(sizes)),
-        "label": pc.coalesce(_listed(found.filter(pc.field("place") <= LABEL_WORDS), len(sizes)), landmarks),
+        "label": pc.coalesce(listed_keywords(found.filter(pc.field("place") <= LABEL_WORDS), len(sizes)), landmarks),
         "nodes": sizes,
-        "keywords": _listed(found, len(sizes)),
+        "keywords": listed_keywords(found, len(sizes)),
         "landmark": landmarks,
         "x": np.bincount(of, cocitation.points.real[members]) / sizes,
         "y": np.bincount(of, cocitation.points.imag[members]) / sizes,

@@ -10,27 +10,39 @@ import pyarrow.compute as pc
 from crawlproj.analysis.crawl_graph import CrawlGraph
 from crawlproj.analysis.options import Options
 from crawlproj.errors import UserError
+from crawlproj.formats.numbers import read_amount
 from crawlproj.formats.scores import read_score_file
 from crawlproj.graph import ranks
-from crawlproj.graph.adjacency import Floats, Graph
+from crawlproj.graph.adjacency import Floats
 from crawlproj.graph.betweenness import betweenness
 from crawlproj.graph.topology import Stage
-from crawlproj.store.analysis.snapshots import read_scores
+from crawlproj.store.analysis.values import read_values
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
 
+_FILE_ENDINGS = (".csv", ".tsv", ".txt", ".gz")
+
 
 def load_scores(database: Database, crawl: Crawl, score: str) -> pa.Table:
-    path = Path(score).expanduser()
-    return read_scores(database, crawl, score) if score.isidentifier() and not path.is_file() else read_score_file(path)
+    """Return the columns url and score, from a file, a field or a column of `pages`."""
+    if (path := Path(score).expanduser()).is_file() or path.suffix.lower() in _FILE_ENDINGS or path.name != score:
+        return read_score_file(path)
+    values = read_values(database, crawl, score)
+    distinct, numbers = pc.unique(values["value"]), []
+    for text in distinct.to_pylist():
+        try:
+            numbers.append(read_amount(text))
+        except ValueError as error:
+            url = values["url"][pc.index(values["value"], text).as_py()]
+            raise UserError(f"The {score} of {url} is {text[:30]!r}, which {error}.") from None
+    scores = pa.array(numbers, pa.float64()).take(pc.index_in(values["value"], distinct))
+    return pa.table({"url": values["url"], "score": scores})
 
 
 def node_scores(crawl_graph: CrawlGraph, scores: pa.Table, name: str) -> tuple[Floats, int]:
     """Return each node's score, and how many pages have one. A group's is its scored pages' mean; none counts as 0."""
     rows = pc.index_in(crawl_graph.pages["url"], scores["url"].combine_chunks())
     values, nodes = scores["score"].take(rows.drop_null()).to_numpy(), crawl_graph.nodes.of[rows.is_valid().to_numpy()]
-    if not (np.isfinite(values) & (values >= 0)).all():
-        raise UserError(f"The score {name} is negative or infinite for some page: give scores from 0 up in a file.")
     if not values.any():
         raise UserError(f"The score {name} is above 0 for no page of the graph: check its URLs, or choose another.")
     size = crawl_graph.graph.size
@@ -38,11 +50,13 @@ def node_scores(crawl_graph: CrawlGraph, scores: pa.Table, name: str) -> tuple[F
 
 
 def rank_nodes(
-    graph: Graph, scores: Floats | None, options: Options, stage: Stage
+    crawl_graph: CrawlGraph, scores: Floats | None, options: Options, stage: Stage
 ) -> tuple[dict[str, Floats], dict[str, Any]]:
     """Return the columns of `ranks`, and facts for the summary."""
     stage("PageRank and HITS")
+    graph, content = crawl_graph.graph, crawl_graph.content
     columns = {"pagerank": ranks.pagerank(graph), **ranks.hits(graph)._asdict()}
+    columns["content_pagerank"] = columns["pagerank"] if content is graph else ranks.pagerank(content)
     columns["surfer_hub"], columns["surfer_authority"] = ranks.pagerank_hits(graph)
     if scores is not None:
         columns["score"], columns["focused_pagerank"] = scores, ranks.focused_pagerank(graph, scores)

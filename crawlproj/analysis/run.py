@@ -1,8 +1,10 @@
 """Analyse a crawl, and store the results."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from datetime import datetime
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,8 +15,9 @@ from crawlproj import __version__
 from crawlproj.analysis.cocitation import CocitationMap, map_cocitations
 from crawlproj.analysis.crawl_graph import CrawlGraph, build_graph
 from crawlproj.analysis.distributions import count_distributions
+from crawlproj.analysis.filters import parse_condition
 from crawlproj.analysis.groups import describe_groups
-from crawlproj.analysis.options import Options
+from crawlproj.analysis.options import Options, flag
 from crawlproj.analysis.rankings import influence, load_scores, node_scores, rank_nodes
 from crawlproj.errors import UserError
 from crawlproj.graph.components import BOW_TIE
@@ -22,33 +25,50 @@ from crawlproj.graph.distances import Progress
 from crawlproj.graph.ranks import pagerank
 from crawlproj.graph.topology import Stage, measure_topology
 from crawlproj.store.analysis import snapshots
+from crawlproj.store.analysis.names import AnalysisKey
 from crawlproj.store.analysis.results import save_analysis
+from crawlproj.store.analysis.values import read_values
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
-from crawlproj.store.encoding import EDGE_LIST
+from crawlproj.store.encoding import ARCHIVES, EDGE_LIST
 
 TOP = 10
-RANKS = ("pagerank", "authority", "hub", "betweenness", "focused_pagerank", "double_focused_pagerank", "centrality")
+_NOT_FOR_EDGE_LISTS = ("as_of", "since", "region", "skip_nofollow", "type", "where", "outside", "by_field")
+RANKS = (
+    "pagerank",
+    "content_pagerank",
+    "authority",
+    "hub",
+    "betweenness",
+    "focused_pagerank",
+    "double_focused_pagerank",
+    "centrality",
+)
 
 
-def analyse(database: Database, crawl: Crawl, options: Options, stage: Stage) -> dict[str, Any]:
-    """Return the summary, which is what `analyze --json` prints."""
+def analyse(database: Database, crawl: Crawl, name: str, options: Options, stage: Stage) -> dict[str, Any]:
+    """Store the analysis under that name, and return the summary, which is what `analyze --json` prints."""
     options = _with_defaults(database, crawl, options)
     listed = load_scores(database, crawl, options.score) if options.score else None
-    earlier = _earlier_ranks(database, crawl, options, stage) if options.since else None
-    read_at, crawl_graph = _read(database, crawl, options.as_of, options.by, stage("Reading the graph"))
+    fields = {options.by_field, *(parse_condition(condition)[0] for condition in options.where)}
+    read = partial(
+        _read, database, crawl, options, {field: read_values(database, crawl, field) for field in fields if field}
+    )
+    earlier = _pageranks(read(options.since, stage("Reading the earlier graph"))[1]) if options.since else None
+    read_at, crawl_graph = read(options.as_of, stage("Reading the graph"))
     names, graph = crawl_graph.nodes.names, crawl_graph.graph
     scores, scored = (
         node_scores(crawl_graph, listed, str(options.score)) if listed is not None and graph.size else (None, 0)
     )
 
     topology = measure_topology(graph, options.exact, options.seed, stage)
-    columns, rank_facts = rank_nodes(graph, scores, options, stage)
+    columns, rank_facts = rank_nodes(crawl_graph, scores, options, stage)
     cocitation = map_cocitations(crawl_graph, options, stage)
     stage("Keywords")
     tables = {
         "ranks": _node_table(crawl_graph, columns | topology.columns, cocitation, options),
-        "broken_links": crawl_graph.broken,
+        "broken_links": crawl_graph.cut.broken,
+        "copies": crawl_graph.cut.copies,
     }
     before = None
     if earlier is not None:
@@ -64,20 +84,26 @@ def analyse(database: Database, crawl: Crawl, options: Options, stage: Stage) ->
 
     summary = {
         "crawl": crawl.name,
+        "analysis": name or None,
         "version": __version__,
         "analysed_at": read_at.isoformat(),
         "running": crawl.running,
         "edge_list": crawl.spider == EDGE_LIST,
+        "archives": crawl.spider == ARCHIVES,
+        "level": options.level,
+        "weights": None if graph.weights is None else "counts" if crawl_graph.page_graph.weights is None else "listed",
+        "cut": crawl_graph.facts,
         "options": {
             key: value.isoformat() if isinstance(value, datetime) else value for key, value in asdict(options).items()
         },
         **topology.measures,
         "diameter_path": named(topology.measures["diameter_path"]),
         "shortest_cycles": [named(cycle) for cycle in topology.measures["shortest_cycles"]],
-        "pages": len(crawl_graph.pages),
+        "pages": len(crawl_graph.pages) - crawl_graph.facts["outside"],
+        "dated_pages": len(crawl_graph.pages) - crawl_graph.pages["year"].null_count,
         "hosts": len(tables["hosts"]),
-        "redirects": crawl_graph.redirects,
-        "broken_links": len(crawl_graph.broken),
+        "redirects": crawl_graph.facts["redirects"],
+        "broken_links": len(crawl_graph.cut.broken),
         "scored_pages": scored,
         **rank_facts,
         "distributions": statistics,
@@ -85,33 +111,45 @@ def analyse(database: Database, crawl: Crawl, options: Options, stage: Stage) ->
         "top": _highlights(tables),
     }
     stage("Storing the results")
-    save_analysis(
-        database, crawl, read_at, summary, tables, {"edges": [(0, graph.matrix)], "cocitations": cocitation.blocks}
-    )
+    edges = graph.matrix, graph.weights if summary["weights"] == "listed" else None
+    save_analysis(database, AnalysisKey(crawl.id, name), read_at, summary, tables, edges, cocitation.blocks)
     return summary
 
 
 def _with_defaults(database: Database, crawl: Crawl, options: Options) -> Options:
-    if crawl.spider == EDGE_LIST and (options.as_of or options.since):
-        raise UserError(f"{crawl.name!r} is an edge list, which has no dates: leave out --as-of and --since.")
+    for name in _NOT_FOR_EDGE_LISTS:
+        if crawl.spider == EDGE_LIST and getattr(options, name):
+            raise UserError(
+                f"{crawl.name!r} is an edge list, which has no dates, pages or regions: leave out {flag(name)}."
+            )
     first = snapshots.before_first_change(database, crawl)
     since = options.since or (first if first and (not options.as_of or first < options.as_of) else None)
     judged = not options.as_of and snapshots.has_relevance(database, crawl)
-    return replace(options, since=since, score=options.score or ("relevance" if judged else None))
+    score = options.score or ("relevance" if judged else None)
+    return replace(options, since=since, score=_absolute(score), groups=_absolute(options.groups))
+
+
+def _absolute(name: str | None) -> str | None:
+    """Let a report that renews the analysis find its files from any folder."""
+    return str(path.absolute()) if name and (path := Path(name).expanduser()).is_file() else name
 
 
 def _read(
-    database: Database, crawl: Crawl, moment: datetime | None, by: str, progress: Progress
+    database: Database,
+    crawl: Crawl,
+    options: Options,
+    values: Mapping[str, pa.Table],
+    moment: datetime | None,
+    progress: Progress,
 ) -> tuple[datetime, CrawlGraph]:
-    snapshot = snapshots.read_snapshot(database, crawl, moment, progress)
+    snapshot = snapshots.read_snapshot(database, crawl, moment, progress, options.outside)
     pa.default_memory_pool().release_unused()  # Arrow keeps what it frees, where numpy cannot use it
-    crawl_graph = build_graph(snapshot, by)
+    crawl_graph = build_graph(snapshot, options, values)
     pa.default_memory_pool().release_unused()
     return snapshot.read_at, crawl_graph
 
 
-def _earlier_ranks(database: Database, crawl: Crawl, options: Options, stage: Stage) -> pa.Table:
-    _, crawl_graph = _read(database, crawl, options.since, options.by, stage("Reading the earlier graph"))
+def _pageranks(crawl_graph: CrawlGraph) -> pa.Table:
     return pa.table({"url": crawl_graph.nodes.names, "pagerank": pagerank(crawl_graph.graph)})
 
 
@@ -123,6 +161,8 @@ def _node_table(
         "node": np.arange(crawl_graph.graph.size, dtype=np.int32),
         "url": crawl_graph.nodes.names,
         "pages": np.bincount(crawl_graph.nodes.of).astype(np.int32),
+        "links_in": crawl_graph.graph.matrix.sum(axis=0) if options.level != "page" else columns["in_degree"],
+        "outside": crawl_graph.outside,
         "bow_tie": pa.array(BOW_TIE).take(columns["bow_tie"]),
         "community": pa.array(cocitation.communities, mask=unmapped),
         "centrality": pa.array(cocitation.centrality, mask=unmapped),
@@ -130,7 +170,7 @@ def _node_table(
         "y": cocitation.points.imag.astype(np.float32),
     }
     return pa.table(
-        columns | ({name: crawl_graph.pages[name] for name in ("id", "title")} if options.by == "page" else {})
+        columns | ({name: crawl_graph.pages[name] for name in ("id", "title")} if options.level == "page" else {})
     )
 
 
@@ -144,6 +184,10 @@ def _highest(table: pa.Table, column: str, key: str = "url", sign: int = 1) -> A
 def _highlights(tables: dict[str, pa.Table]) -> dict[str, Any]:
     top = {rank: _highest(tables["ranks"], rank) for rank in RANKS if rank in tables["ranks"].column_names}
     top |= {name: tables[name].slice(0, TOP).to_pylist() for name in ("hosts", "communities", "broken_links")}
+    top["outside"] = _highest(
+        tables["ranks"].select(["url", "links_in"]).filter(tables["ranks"]["outside"]), "links_in"
+    )
+    top["years"] = tables["years"].filter(pc.field("community").is_null()).drop_columns("community").to_pylist()[-TOP:]
     if "influence" in tables:
         for word, sign in (("gained", 1), ("lost", -1)):
             top[word] = _highest(tables["influence"], "change", sign=sign)

@@ -8,25 +8,33 @@ from crawlproj.formats.exports import export
 from crawlproj.runtime.terminal import count, moment, printable
 from crawlproj.store.crawls import get_crawl
 from crawlproj.store.database import Database
-from crawlproj.store.queries.history import differences
+from crawlproj.store.queries.history import differences, differences_between
 from crawlproj.store.queries.tables import Table
 
 
 class Command(DatabaseCommand):
-    """List the pages and links that a crawl has gained and lost.
+    """List the pages and links that a crawl has gained and lost, since a date or since another crawl.
 
     Example: crawlproj diff example --since 2027-01-01
     """
 
-    usage = "NAME --since DATE [-o FILE]"
+    usage = "NAME --since DATE [-o FILE] | OLD NEW [--raw] [-o FILE]"
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("name", metavar="NAME", help="the crawl")
-        parser.add_argument("--since", type=date_argument, metavar="DATE", required=True, help="or an age, such as 7d")
+        then = parser.add_mutually_exclusive_group(required=True)
+        then.add_argument("newer", metavar="NEW", nargs="?", help="a later crawl, to compare the first with")
+        then.add_argument("--since", type=date_argument, metavar="DATE", help="or an age, such as 7d")
+        parser.add_argument("--raw", action="store_true", help="of two crawls: tell http from https, www. from none")
         parser.add_argument("-o", dest="file", type=Path, help="write a table, in any format of `export`")
 
     def work(self, database: Database, options: argparse.Namespace) -> None:
-        query = differences(database, get_crawl(database, options.name), options.since)
+        crawl = get_crawl(database, options.name)
+        if options.since:
+            query, span = differences(database, crawl, options.since), f"Since {moment(options.since)}"
+        else:
+            query = differences_between(database, crawl, get_crawl(database, options.newer), options.raw)
+            span = printable(f"From {options.name} to {options.newer}")
         table = Table(database, query, dict.fromkeys(("change", "what", "url", "target"), "text"))
         if options.file:
             print(f"Wrote {count(export(table, options.file), 'row')} to {options.file}.", file=sys.stderr)
@@ -39,4 +47,4 @@ class Command(DatabaseCommand):
         parts = [
             f"{count(tally['gained', what], what)} gained, {tally['lost', what]:,} lost" for what in ("page", "link")
         ]
-        print(f"Since {moment(options.since)}: {'; '.join(parts)}.")
+        print(f"{span}: {'; '.join(parts)}.")

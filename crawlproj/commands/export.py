@@ -20,7 +20,7 @@ class Command(DatabaseCommand):
     Example: crawlproj export example links -o links.csv.gz
     """
 
-    usage = "NAME TABLE [-o FILE] [--as-of DATE]"
+    usage = "NAME TABLE [-o FILE] [--as-of DATE] [--analysis NAME]"
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("name", metavar="NAME", help="the crawl")
@@ -32,10 +32,11 @@ class Command(DatabaseCommand):
             help=f"ending in {' '.join([*WRITERS, *NETWORK_WRITERS])}, or those and .gz (default: print CSV)",
         )
         parser.add_argument("--as-of", type=date_argument, metavar="DATE", help="the table as it stood then")
+        parser.add_argument("--analysis", metavar="NAME", default="", help="read the analysis that has this name")
 
     def work(self, database: Database, options: argparse.Namespace) -> None:
         crawl, name, file = get_crawl(database, options.name), options.table, options.file
-        table = open_table(database, crawl, name, options.as_of)
+        table = open_table(database, crawl, name, options.as_of, options.analysis)
         if file:
             check_format(file)
         if file and format_of(file) in NETWORK_WRITERS:
@@ -43,19 +44,28 @@ class Command(DatabaseCommand):
                 raise UserError(f"The table {name} is not a network: export one of {', '.join(NETWORKS)}.")
             if options.as_of:
                 raise UserError("A network is that of the last analysis: give --as-of to `analyze`, then export.")
-            _ensure_analysis(database, crawl.name)
-            network = Network(*open_network(database, crawl, NETWORKS[name]), directed=name != "cocitations")
+            _ensure_analysis(database, crawl.name, options.analysis)
+            network = Network(
+                *open_network(database, crawl, NETWORKS[name], options.analysis), directed=name != "cocitations"
+            )
             written = count(export_network(network, file), "edge")
         else:
             if name in RESULTS:
-                _ensure_analysis(database, crawl.name)
+                _ensure_analysis(database, crawl.name, options.analysis)
+            elif options.analysis:
+                raise UserError(f"The table {name} belongs to the crawl, not to an analysis: leave out --analysis.")
             written = count(export(table, file), "row")
         if file:
             print(f"Wrote {written} to {file}.", file=sys.stderr)
 
 
-def _ensure_analysis(database: Database, name: str) -> None:
+def _ensure_analysis(database: Database, name: str, analysis: str) -> None:
     from crawlproj.api import Study
 
-    if Study(name, database).is_stale():
+    study = Study(name, database, analysis=analysis or None)
+    if "cut" not in study.summary():
+        print(
+            "This analysis is of the raw graph, by an earlier version: `crawlproj analyze` renews it.", file=sys.stderr
+        )
+    elif study.is_stale():
         print("The crawl has changed since this analysis: `crawlproj analyze` renews it.", file=sys.stderr)

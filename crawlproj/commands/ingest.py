@@ -21,13 +21,16 @@ class Command(DatabaseCommand):
     Example: crawlproj ingest example warcs/
     """
 
-    usage = "NAME FILE... [--columns SOURCE,TARGET] [--separator NAME]"
+    usage = "NAME FILE... [--columns SOURCE,TARGET[,WEIGHT]] [--separator NAME]"
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("name", metavar="NAME", help="the crawl to make or add to")
         parser.add_argument("files", metavar="FILE", nargs="+", type=Path)
         parser.add_argument(
-            "--columns", type=_two, metavar="SOURCE,TARGET", help="of an edge list: by heading, or by number from 1"
+            "--columns",
+            type=_columns,
+            metavar="SOURCE,TARGET[,WEIGHT]",
+            help="of an edge list: by heading, or by number from 1",
         )
         parser.add_argument("--separator", choices=SEPARATORS, help="between columns (default: found from the file)")
 
@@ -43,11 +46,11 @@ class Command(DatabaseCommand):
             ingest_archives(database, options.name, archives, self.settings)
 
 
-def _two(text: str) -> tuple[str, str]:
-    columns = [column.strip() for column in text.split(",")]
-    if len(columns) != 2 or not all(columns) or columns[0] == columns[1]:
-        raise argparse.ArgumentTypeError(f"{text!r} is not two columns, like citing,cited or 2,3")
-    return columns[0], columns[1]
+def _columns(text: str) -> tuple[str, ...]:
+    columns = tuple(column.strip() for column in text.split(","))
+    if len(columns) not in (2, 3) or not all(columns) or len(set(columns)) < len(columns):
+        raise argparse.ArgumentTypeError(f"{text!r} is not two columns or three, like citing,cited or 2,3,5")
+    return columns
 
 
 def ingest_edge_lists(database: Database, paths: list[Path], options: argparse.Namespace) -> None:
@@ -60,13 +63,14 @@ def ingest_edge_lists(database: Database, paths: list[Path], options: argparse.N
     with shown_stages() as stage:
         for path in paths:
             stage(printable(f"Reading {path}"))
-            pairs, lines = edges.read(path, options.columns, options.separator)
+            pairs, lines, weights = edges.read(path, options.columns, options.separator)
             notes = [count(lines, "edge")] + [count(pairs.comments, "comment line")] * bool(pairs.comments)
             notes += [f"the header {' | '.join(pairs.header)[:80]}"] * bool(pairs.header)
+            notes += [] if weights is None else [f"weights in column {weights + 1}"]
             print(printable(f"{path} has {', '.join(notes)}."), file=sys.stderr)
         stage("Storing the graph")
         labels = edges.labels
-        added, links = add_edges(database, options.name, labels, *edges.ends)
+        added, links = add_edges(database, options.name, labels, *edges.ends, edges.weights)
     read = f"{count(len(labels), 'node')} and {count(links, 'link')}"
     print(f"Loaded {read} into {options.name}." if added else f"{options.name} already has these {read}.")
 

@@ -16,20 +16,21 @@ class Command(DatabaseCommand):
     Example: crawlproj report example -o example.html
     """
 
-    usage = "NAME [-o FILE]"
+    usage = "NAME [-o FILE] [--analysis NAME]"
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("name", metavar="NAME", help="the crawl")
         parser.add_argument("-o", dest="file", type=Path, help="where to write it (default: NAME-report.html)")
+        parser.add_argument("--analysis", metavar="NAME", help="report on the analysis that has this name")
 
     def work(self, database: Database, options: argparse.Namespace) -> None:
         from crawlproj.api import Study
         from crawlproj.report.document import build_report, current_summary, file_name
         from crawlproj.report.subject import Subject
 
-        study = Study(options.name, database)
+        study = Study(options.name, database, analysis=options.analysis)
         path = (options.file or Path()).expanduser().absolute()
-        path = path / file_name(options.name) if path.is_dir() else path
+        path = path / file_name(f"{options.name} {study.analysis}") if path.is_dir() else path
         with replacing(path) as file:  # opened first, so that a bad place is told before a long analysis
             summary = current_summary(study)
             file.write(build_report(Subject(database, get_crawl(database, options.name), summary)).encode())

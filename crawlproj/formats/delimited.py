@@ -14,6 +14,7 @@ from w3lib.encoding import read_bom
 from xopen import xopen
 
 from crawlproj.errors import UserError, one_line
+from crawlproj.formats.numbers import read_amount
 from crawlproj.formats.separators import HEADER_LINES, LONGEST_LINE, SEPARATORS, find_separator, split_line
 
 SAMPLE_LINES = 300
@@ -31,7 +32,7 @@ class PairColumns:
 
 
 class Pairs:
-    """Iterates over the two columns. `line` is the number of the line last read."""
+    """Iterates over the two columns. `line` is the number of the line last read, and `cells` are all of its cells."""
 
     def __init__(
         self, path: Path, wanted: PairColumns, columns: tuple[str, str] | None = None, separator: str | None = None
@@ -39,6 +40,9 @@ class Pairs:
         self.path, self._wanted, self._named_columns, self._separator = path, wanted, columns, separator
         self.line, self.comments = 0, 0
         self.header: list[str] = []
+        self.cells: list[str] = []
+        self.sample: list[list[str]] = []  # the first rows below the header
+        self.columns = 0, 1
 
     def __iter__(self) -> Iterator[tuple[str, str]]:
         try:
@@ -54,6 +58,13 @@ class Pairs:
 
     def fault(self, problem: str) -> UserError:
         return UserError(f"Line {self.line:,} of {self.path} {problem}.")
+
+    def amount(self, text: str, meaning: str) -> float:
+        """Read a cell of the current line as a number from 0 up."""
+        try:
+            return read_amount(text)
+        except ValueError as error:
+            raise self.fault(f"has the {meaning} {text[:30]!r}, which {error}") from None
 
     def _lines(self) -> Iterator[tuple[int, str]]:
         with xopen(self.path, "rb", threads=0) as file:
@@ -87,6 +98,7 @@ class Pairs:
         rows = [split_line(text, separator) for text in texts]
         skipped, first, second = self._layout(rows)
         self.header = rows[skipped - 1] if skipped else []
+        self.sample, self.columns = rows[skipped:], (first, second)
         heading = (self.header[first], self.header[second]) if skipped else None
         # Where spaces separate, a title or a label of several words would pass for columns.
         loose = separator == " " and not skipped and not self._named_columns
@@ -101,6 +113,7 @@ class Pairs:
             if loose and len(cells) > 2 and cells[2][:1] not in ("", "{") and not _NUMBER.match(cells[2]):
                 raise self.fault("has more than two words: begin a title with #, or separate columns with tabs")
             if pair != heading:
+                self.cells = cells
                 yield pair
 
     def _header_columns(self, row: list[str]) -> tuple[int, int] | None:

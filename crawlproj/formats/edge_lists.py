@@ -1,8 +1,10 @@
-"""Edge lists: a source and a target on each line, as URLs or any other labels."""
+"""Edge lists: a source and a target on each line, as URLs or any other labels, and perhaps a weight."""
 
+import re
 from array import array
 from collections import defaultdict
-from itertools import chain, count
+from collections.abc import Iterable, Iterator
+from itertools import chain, count, islice, repeat
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +19,10 @@ EDGES = PairColumns(
     (f"(?:url)?(?:source|src|from|citing|origin){_NOUN}", f"(?:url)?(?:target|dst|dest|destination|to|cited){_NOUN}"),
     "head them source and target, or name them with --columns",
 )
+WEIGHT_HEADINGS = ("weight", "weights", "edgeweight", "count", "strength", "value")  # the likelier first
+LIGHTEST, HEAVIEST = 1e-30, 1e30  # HITS multiplies four weights together
+_UNHEADED_WEIGHT = re.compile(r"\+?(?:\d{1,8}(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?")  # more digits make a timestamp
+_ATTRIBUTE = re.compile(r"""['"]weight['"]:\s*([^,}\s]+)""")  # in a dictionary of NetworkX's
 
 
 class EdgeList:
@@ -25,6 +31,7 @@ class EdgeList:
     def __init__(self) -> None:
         self._numbers: dict[str, int] = defaultdict(count().__next__)
         self._ends = array("i")
+        self._weights = array("d")  # up to the last edge that has one
 
     @property
     def labels(self) -> list[str]:
@@ -36,10 +43,55 @@ class EdgeList:
         ends = np.frombuffer(self._ends, np.int32)
         return ends[::2], ends[1::2]
 
-    def read(self, path: Path, columns: tuple[str, str] | None, separator: str | None) -> tuple[Pairs, int]:
-        """Add a file. Return its reader, which knows what was passed over, and its number of edges."""
-        pairs, before = Pairs(path, EDGES, columns, separator), len(self._ends)
-        self._ends.extend(map(self._numbers.__getitem__, chain.from_iterable(pairs)))
-        if len(self._ends) == before:
+    @property
+    def weights(self) -> NDArray[np.float64] | None:
+        """None if no file has any. Otherwise an edge without one weighs 1."""
+        if not self._weights:
+            return None
+        return np.concatenate([self._weights, np.ones(len(self._ends) // 2 - len(self._weights))])
+
+    def read(self, path: Path, columns: tuple[str, ...] | None, separator: str | None) -> tuple[Pairs, int, int | None]:
+        """Add a file. Return its reader, which knows what was passed over, its edge count and its column of weights."""
+        pairs = Pairs(path, EDGES, (columns[0], columns[1]) if columns else None, separator)
+        before = len(self._ends) // 2
+        rest = iter(pairs)
+        if not (first := list(islice(rest, 1))):
             raise UserError(f"{path} holds no link: write a source and a target on each line.")
-        return pairs, (len(self._ends) - before) // 2
+        edges: Iterable[tuple[str, str]] = chain(first, rest)
+        if (column := _named_weights(pairs, columns[2:]) if columns else _found_weights(pairs)) is not None:
+            self._weights.extend(repeat(1.0, before - len(self._weights)))
+            edges = self._weighing(edges, pairs, column)
+        self._ends.extend(map(self._numbers.__getitem__, chain.from_iterable(edges)))
+        return pairs, len(self._ends) // 2 - before, column
+
+    def _weighing(self, edges: Iterable[tuple[str, str]], pairs: Pairs, column: int) -> Iterator[tuple[str, str]]:
+        for edge in edges:
+            text = "".join(pairs.cells[column : column + 1]).strip()
+            if text.startswith("{"):
+                text = found[1] if (found := _ATTRIBUTE.search(" ".join(pairs.cells[column:]))) else ""
+            if (weight := pairs.amount(text, "weight") if text else 1.0) and not LIGHTEST <= weight <= HEAVIEST:
+                raise pairs.fault(f"has the weight {text[:30]}: scale the weights to lie from {LIGHTEST} to {HEAVIEST}")
+            self._weights.append(weight)
+            yield edge
+
+
+def _named_weights(pairs: Pairs, named: tuple[str, ...]) -> int | None:
+    for name in named:
+        if name.isdecimal() and 0 < int(name) <= max(map(len, pairs.sample)):
+            return int(name) - 1
+        if name.casefold() not in (headings := [cell.casefold() for cell in pairs.header]):
+            raise UserError(f"{pairs.path} has no column {name}: name the weights by their heading or number.")
+        return headings.index(name.casefold())
+    return None
+
+
+def _found_weights(pairs: Pairs) -> int | None:
+    """Return the column that is headed as weights or, with no header, a third and last one that could be."""
+    if pairs.header:
+        headings = [re.sub(r"[^a-z]", "", cell.lower()) for cell in pairs.header]
+        return next((headings.index(name) for name in WEIGHT_HEADINGS if name in headings), None)
+    column = max(pairs.columns) + 1
+    rests = [rest for row in pairs.sample if (rest := " ".join(row[column:]).strip())]
+    if any(map(_ATTRIBUTE.search, rests)) or (rests and all(map(_UNHEADED_WEIGHT.fullmatch, rests))):
+        return column
+    return None

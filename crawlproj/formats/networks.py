@@ -11,7 +11,7 @@ from crawlproj.store.queries.tables import Table
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _ENTITIES = {'"': "&quot;", "\n": "&#10;", "\r": "&#13;", "\t": "&#9;"}
-_TYPES = {"text": "string", "int": "int", "float": "double"}
+_TYPES = {"text": "string", "int": "int", "float": "double", "bool": "boolean"}
 _DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
 
 

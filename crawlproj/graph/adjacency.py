@@ -56,7 +56,9 @@ class AdjacencyLists(NamedTuple):
 
 
 @kernel
-def _add_up(starts: Ints, nodes: Ints, weights: Floats | None, values: Floats, totals: Floats, first: int, last: int) -> None:
+def _add_up(
+    starts: Ints, nodes: Ints, weights: Floats | None, values: Floats, totals: Floats, first: int, last: int
+) -> None:
     for v in range(first, last):
         total = 0.0
         for i in range(starts[v], starts[v + 1]):

@@ -79,7 +79,8 @@ def strengths(citations: Graph, pairs: Matrix) -> Matrix:
     A node that links to both adds the lesser of its two weights. With weights of 1, that is the count.
     """
     found = np.empty(pairs.nnz)
-    lists = *citations.forward, citations.weights, *citations.backward, citations.backward_weights
+    weights, backward_weights = np.asarray(citations.weights), np.asarray(citations.backward_weights)
+    lists = *citations.forward, weights, *citations.backward, backward_weights
 
     def work(span: tuple[int, int]) -> None:
         _weigh_rows(*lists, pairs.indptr, pairs.indices, np.zeros(citations.size), *span, found)

@@ -97,6 +97,13 @@ def keywords(words: Words, groups: Ints, wholes: Ints | None = None) -> pa.Table
     return table.sort_by([("group", "ascending"), ("place", "ascending")])
 
 
+def listed_keywords(found: pa.Table, groups: int) -> pa.Array:
+    """Return each group's keywords in one string, or null."""
+    starts = np.searchsorted(found["group"].to_numpy(), np.arange(groups + 1)).astype(np.int32)
+    joined = pc.binary_join(pa.ListArray.from_arrays(starts, found["keyword"].combine_chunks()), ", ")
+    return pc.if_else(pc.equal(joined, ""), None, joined)
+
+
 def _word_counts(words: Words, groups: Ints) -> tuple[Ints, Matrix]:
     """Return how many pages each group has, and how many of them have each word."""
     members = np.flatnonzero(groups >= 0).astype(np.int32)

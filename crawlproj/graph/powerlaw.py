@@ -138,7 +138,9 @@ def _fits_within(seen: Histogram, distance: float, steepest: float) -> bool:
     return any(_whole_distance(seen, *tail) < distance for tail in zip(firsts[hopeful], alphas[hopeful], strict=True))
 
 
-def _goodness_of_fit(seen: Histogram, first: int, alpha: float, ks: float, rng: np.random.Generator) -> tuple[float, int]:
+def _goodness_of_fit(
+    seen: Histogram, first: int, alpha: float, ks: float, rng: np.random.Generator
+) -> tuple[float, int]:
     """Return the p-value and the number of samples, which stop once it is clear on which side of SIGNIFICANCE it lies.
 
     A sample is drawn as a histogram, so its cost does not grow with the graph: below the tail from what was seen, and

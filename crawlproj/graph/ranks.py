@@ -1,6 +1,7 @@
 """PageRank, HITS, and the three rankings of Diligenti, Gori and Maggini. Each sums to 1, unless it is all 0.
 
-A link counts in proportion to its weight, if the graph has weights. An iteration stops when a step moves the whole vector by less than TOLERANCE.
+A link counts in proportion to its weight, if the graph has weights. An iteration stops when a step moves the
+whole vector by less than TOLERANCE.
 """
 
 from typing import NamedTuple

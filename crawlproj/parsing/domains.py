@@ -32,6 +32,11 @@ def registered_domain(host: str) -> str | None:
     return ".".join(labels[-suffix_labels - 1 :]) if len(labels) > suffix_labels else None
 
 
+def has_public_suffix(host: str) -> bool:
+    """Say whether the name ends as a host's on the internet does: example.org, but not Node.js or john.smith."""
+    return bool(suffix_list()(host).suffix)
+
+
 def own_domain(host: str) -> str:
     """Return the host less `www.`, unless that leaves a public suffix."""
     bare = host.removeprefix("www.")

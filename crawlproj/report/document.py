@@ -19,10 +19,13 @@ def file_name(crawl: str) -> str:
     return "-".join([*re.findall(r"[A-Za-z0-9][\w.]*", crawl[:100], re.ASCII), "report.html"])
 
 
-def current_summary(study: Study) -> dict[str, Any]:
-    """Return the analysis, made again with the options that it had if the crawl has changed since."""
+def current_summary(study: Study, renew: bool = True) -> dict[str, Any]:
+    """Return the analysis, made again with the options that it had if an earlier version made it.
+
+    With `renew`, it is also made again if the crawl has changed since.
+    """
     summary = study.summary()
-    if not study.is_stale():
+    if "cut" in summary and not (renew and study.is_stale()):
         return summary
     options = summary["options"]
     dates = {name: datetime.fromisoformat(options[name]) for name in ("as_of", "since") if options[name]}

@@ -5,6 +5,8 @@ from functools import cached_property
 from typing import Any
 
 from crawlproj.analysis.coverage import Gap, gaps
+from crawlproj.analysis.methods import node_noun
+from crawlproj.store.analysis.names import UNNAMED, AnalysisKey
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
 from crawlproj.store.queries import reports, status
@@ -19,8 +21,11 @@ class Subject:
     @property
     def noun(self) -> str:
         """What a node is."""
-        by: str = self.summary["options"]["by"]
-        return "node" if self.summary["edge_list"] and by == "page" else by
+        return node_noun(self.summary)
+
+    @property
+    def key(self) -> AnalysisKey:
+        return AnalysisKey(self.crawl.id, self.summary["analysis"] or UNNAMED)
 
     @cached_property
     def counts(self) -> status.Counts:
@@ -36,4 +41,4 @@ class Subject:
 
     @cached_property
     def distributions(self) -> dict[str, dict[Any, int]]:
-        return reports.distributions(self.database, self.crawl)
+        return reports.distributions(self.database, self.key)

@@ -20,13 +20,14 @@ def _build(database: Database, crawl: Crawl, progress: bool) -> None:
     import pyarrow as pa
 
     from crawlproj.analysis.crawl_graph import build_graph
+    from crawlproj.analysis.options import Options
     from crawlproj.graph.ranks import pagerank
     from crawlproj.runtime.stages import shown_stages
     from crawlproj.store.analysis.snapshots import read_snapshot
 
     with shown_stages(progress) as stage:
         snapshot = read_snapshot(database, crawl, None, stage("Ranking the pages for search"))
-        read_at, crawl_graph = snapshot.read_at, build_graph(snapshot, "page")
+        read_at, crawl_graph = snapshot.read_at, build_graph(snapshot, Options(raw=True))
         ranks = pagerank(crawl_graph.graph)
         order = np.argsort(-ranks, kind="stable")
         ranked = {

@@ -19,10 +19,10 @@ BYTES_AT_ONCE = 48 * 2**20
 NULL = b"\xff\xff\xff\xff"
 _HEADER, _TRAILER = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
 _ARRAY_HEADER = 20  # bytes, with one dimension
-_TYPE_OIDS = {2: 21, 4: 23, 8: 20}  # by an integer's width
+_TYPE_OIDS = {"i2": 21, "i4": 23, "i8": 20, "f8": 701}
 
 
-def write_table(database: Database, name: str, table: pa.Table, **constants: int) -> None:
+def write_table(database: Database, name: str, table: pa.Table, **constants: int | str) -> None:
     """Append the rows to the table of that name, with further columns that are the same in each."""
     for first in range(0, len(table), ROWS_AT_ONCE):
         rows, text = table.slice(first, ROWS_AT_ONCE), BytesIO()
@@ -61,17 +61,22 @@ def number_field(number: int, width: int) -> bytes:
     return width.to_bytes(4) + number.to_bytes(width, signed=True)
 
 
-def _cells(width: int) -> np.dtype[Any]:
-    return np.dtype([("width", ">i4"), ("value", f">i{width}")])
+def text_field(text: str) -> bytes:
+    return len(data := text.encode()).to_bytes(4) + data
+
+
+def _cells(kind: str) -> np.dtype[Any]:
+    return np.dtype([("width", ">i4"), ("value", f">{kind}")])
 
 
 def list_fields(starts: NDArray[Any], values: NDArray[Any], width: int) -> Iterator[bytes]:
     """Yield an array field for each row of a sparse matrix that is not empty."""
+    kind = f"{'f' if values.dtype.kind == 'f' else 'i'}{width}"
     for first in range(0, len(starts) - 1, ROWS_AT_ONCE):
         bounds = np.unique(starts[first : first + ROWS_AT_ONCE + 1]).astype(np.int64)
-        cells = np.empty(bounds[-1] - bounds[0], _cells(width))
+        cells = np.empty(bounds[-1] - bounds[0], _cells(kind))
         cells["width"], cells["value"] = width, values[bounds[0] : bounds[-1]]
-        data, step, oid = cells.tobytes(), cells.itemsize, _TYPE_OIDS[width]
+        data, step, oid = cells.tobytes(), cells.itemsize, _TYPE_OIDS[kind]
         for start, end in pairwise(((bounds - bounds[0]) * step).tolist()):
             yield struct.pack(">6i", _ARRAY_HEADER + end - start, 1, 0, oid, (end - start) // step, 1) + data[start:end]
 
@@ -100,11 +105,11 @@ def numbers(fields: list[bytes], width: int) -> NDArray[Any]:
     return np.frombuffer(b"".join(fields), f">i{width}").astype(f"i{width}")
 
 
-def lists(fields: list[bytes], width: int) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Return the lengths of the array fields, and all their values."""
+def lists(fields: list[bytes], width: int, kind: str = "i") -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return the lengths of the array fields, and all their values. The `kind` of floats is `f`."""
     bodies = [field[_ARRAY_HEADER:] for field in fields]
     lengths = np.fromiter(map(len, bodies), np.int64, len(bodies)) // (4 + width)
-    return lengths, np.frombuffer(b"".join(bodies), _cells(width))["value"].astype(f"i{width}")
+    return lengths, np.frombuffer(b"".join(bodies), _cells(f"{kind}{width}"))["value"].astype(f"{kind}{width}")
 
 
 def _copy_in(database: Database, target: str, form: str, data: bytes) -> None:

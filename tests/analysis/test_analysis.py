@@ -46,13 +46,13 @@ def test_a_crawl_is_analysed_with_redirects_collapsed_now_and_as_it_was(product,
     site = web.site(routes=routes)
     product.crawl(site.url())
     url, study = site.url, Study("test", database, progress=False)
-    first = {(url(a), url(b)) for a, b in [("/", "/a"), ("/", "/b"), ("/", "/gone"), ("/a", "/"), ("/b", "/a")]}
+    first = {(url(a), url(b)) for a, b in [("/", "/a"), ("/", "/b"), ("/a", "/"), ("/b", "/a")]}
     assert rows(study, "edges", "source", "target") == first
     assert rows(study, "broken_links", "source", "target", "anchor", "status") == {
         (url(), url("/lost"), "to /lost", 404),
         (url(), url("/loop"), "to /loop", 302),
     }
-    assert rows(study, "distributions", "measure", "value", "count") >= {("status", 302, 5), ("depth", 1, 3)}
+    assert rows(study, "distributions", "measure", "value", "count") >= {("status", 302, 5), ("depth", 1, 2)}
     assert "no link crosses hosts" in describe(study.summary())
     assert not study.is_stale() and not len(study.table("influence"))
     before, between = dict(rows(study, "ranks", "url", "pagerank")), datetime.now(UTC)

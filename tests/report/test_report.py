@@ -44,7 +44,7 @@ def lay_out(web):
     for number in range(12):
         birds.routes[f"/{number}"] = titled(f"Wader {number}", f"/{(number + 1) % 12}", library.url("/"))
         cited = [birds.url(f"/{number // 6 * 6 + (number + step) % 6}") for step in range(3)]
-        library.routes[f"/list{number}"] = titled(f"List {number}", *cited, birds.url("/nasty"))
+        library.routes[f"/list{number}"] = titled(f"List {number}", *cited, *[birds.url("/nasty")] * (number % 2))
     birds.routes["/nasty"] = titled(f"Nasty {NASTY}", "/gone'\"<b>", text=f"<p>{escape(NASTY)} {PROSE}")
     for word in ("noindex", "noserve", "noarchive", "noimageclick", "all"):
         picture = f'<img src="/{word}.svg" alt="Picture of a bittern {word}">'
@@ -119,9 +119,10 @@ def test_the_report_has_every_section_and_the_true_figures(shown):
         "methods",
     ]
     words = words_of(text)
-    assert f"{len(shown.product.pages())} pages on 2 hosts within uni.test" in words
+    assert "32 pages on 2 hosts within uni.test" in words
     for expected in (
         "Complete.",
+        "leaves out 1 error and 5 files not meant for readers",
         "1 link to 1 URL ended in an error",
         "Pages gained1",
         "Links lost1",

@@ -1,13 +1,20 @@
 """An analysis's summary, for reading in a terminal."""
 
+import shlex
+import textwrap
+from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
+from crawlproj.analysis.methods import describe_cut, describe_fit, describe_missing, node_noun
+from crawlproj.analysis.options import Options, flag
 from crawlproj.runtime.terminal import count, moment, printable, table
+from crawlproj.store.analysis.names import StoredAnalysis
 
 SHOWN = 5
 WIDEST = 100
 RANKS = {
+    "content_pagerank": "Top by links in the main text (content PageRank)",
     "pagerank": "PageRank",
     "authority": "Authorities",
     "hub": "Hubs",
@@ -28,22 +35,31 @@ Summary = dict[str, Any]
 
 def describe(summary: Summary) -> str:
     options, top = summary["options"], summary["top"]
-    noun = "node" if summary["edge_list"] and options["by"] == "page" else options["by"]
+    noun = node_noun(summary)
     when = f" as of {_date(options['as_of'])}" if options["as_of"] else " so far" if summary["running"] else ""
-    opening = printable(f"{summary['crawl']}{when}: {count(summary['nodes'], noun)}, {count(summary['edges'], 'link')}")
-    if not summary["nodes"]:
+    name = summary["crawl"] + f" ({summary['analysis']})" * bool(summary["analysis"])
+    opening = printable(f"{name}{when}: {count(summary['nodes'], noun)}, {count(summary['edges'], 'link')}")
+    sentences = filter(None, [*describe_cut(summary), describe_missing(summary)])
+    cut = [(line,) for sentence in sentences for line in textwrap.wrap(sentence, WIDEST, subsequent_indent="  ")]
+    if not summary["nodes"] and not any(summary["cut"].values()):
         return (
             f"{opening}. No page was fetched{' by then' if options['as_of'] else ''}, so there is nothing to measure."
         )
-    sections: dict[str, Any] = {"Distributions": _distributions(summary)}
+    sections: dict[str, Any] = {"The graph": cut, "Distributions": summary["nodes"] and _distributions(summary)}
     if summary["edges"]:
         sections |= {"Shape": _shape(summary), "Distances": _distances(summary)}
         sections["Co-citation"] = _cocitation(summary["cocitation"], options)
         titles = RANKS | ({} if summary["betweenness_exact"] else {"betweenness": "Betweenness (estimated)"})
         for rank in (rank for rank in RANKS if rank in top):
+            if rank == "content_pagerank" and not summary["cut"]["menu_links"]:
+                continue
             sections[titles[rank]] = [(f"{row[rank]:.4g}", row["url"]) for row in top[rank][:SHOWN]]
+    sections["Most cited outside"] = [(row["links_in"], row["url"]) for row in top["outside"]]
     sections["Largest communities"] = [
         (row["nodes"], row["label"], row["landmark"] if row["keywords"] else "") for row in top["communities"]
+    ]
+    sections[f"By year of publication: {count(summary['dated_pages'], 'dated page')}"] = [
+        (str(row["year"]), row["pages"], row["keywords"] or "") for row in top["years"]
     ]
     sections["Hosts"] = [(row["pages"], row["host"], row["keywords"] or "") for row in top["hosts"][:SHOWN]]
     sections[f"Broken links: {summary['broken_links']:,}"] = [
@@ -57,6 +73,22 @@ def describe(summary: Summary) -> str:
         f"{title}\n{table((list(map(_cut, row)) for row in rows), '  ')}" for title, rows in sections.items() if rows
     )
     return "\n\n".join([opening, *parts])
+
+
+def list_analyses(analyses: list[StoredAnalysis]) -> str:
+    rows = [
+        (name or "(unnamed)", moment(at), summary["nodes"], summary["edges"], _flags(summary["options"]))
+        for name, at, summary in analyses
+    ]
+    return table([("Analysis", "Made", "Nodes", "Links", "Options"), *rows]) if rows else "No analysis is kept."
+
+
+def _flags(options: Summary) -> str:
+    defaults, words = asdict(Options()), []
+    for name, value in options.items():
+        for item in (value if isinstance(value, list) else [value]) if value != defaults[name] else ():
+            words += [flag(name)] if item is True else [flag(name), str(item)]
+    return shlex.join(words)
 
 
 def _date(text: str) -> str:
@@ -79,15 +111,7 @@ def _distributions(summary: Summary) -> list[tuple[str, str]]:
     for key in (key for key in names if key in digest):
         rows.append((names[key], "median {median:,.0f}, mean {mean:,.1f}, most {max:,}".format(**digest[key])))
         if fit := summary.get(f"{key}_fit"):
-            better = (
-                "fits about as well"
-                if fit["favoured"] == "neither"
-                else "fits better"
-                if fit["likelihood_ratio"] < 0
-                else "fits worse"
-            )
-            law = "power law from {xmin:,} up with exponent {alpha:.2f} ± {alpha_error:.2f}".format(**fit)
-            rows.append(("", f"{law}; a log-normal {better} (p = {fit['p_value']:.2g})"))
+            rows += [("", sentence) for sentence in describe_fit(fit)]
     for key, name in (("status", "Status"), ("mime", "Type")):
         if digest[key]:
             rows.append((name, ", ".join(f"{value} ({n:,})" for value, n in list(digest[key].items())[:4])))

@@ -29,7 +29,7 @@ def gather(subject: Subject) -> dict[str, Any] | None:
         "unit": unit,
         "counts": reports.change_counts(database, crawl, since),
         "timelines": {what: _timeline(timeline, what, unit) for what in ("pages", "links")} if timeline else {},
-        "movers": reports.greatest_changes(database, crawl),
+        "movers": reports.greatest_changes(database, subject.key),
     }
 
 

@@ -18,10 +18,10 @@ MOST_EDGES = 6_000
 
 
 def gather(subject: Subject) -> dict[str, Any] | None:
-    nodes = reports.map_nodes(subject.database, subject.crawl, MOST_COMMUNITIES, MOST_NODES)
+    nodes = reports.map_nodes(subject.database, subject.key, MOST_COMMUNITIES, MOST_NODES)
     if not nodes:
         return None
-    communities = reports.communities(subject.database, subject.crawl, MOST_COMMUNITIES)
+    communities = reports.communities(subject.database, subject.key, MOST_COMMUNITIES)
     groups = [node.community for node in nodes]
     data = network(
         [node.url for node in nodes],
@@ -39,7 +39,7 @@ def gather(subject: Subject) -> dict[str, Any] | None:
 
 def _strongest_edges(subject: Subject, nodes: list[int]) -> list[tuple[int, int, float]]:
     """Return the two strongest edges of each node, those of the most central first."""
-    upper = read_matrix(subject.database, subject.crawl, "cocitations", subject.summary["nodes"])[nodes][:, nodes]
+    upper = read_matrix(subject.database, subject.key, "cocitations", subject.summary["nodes"])[nodes][:, nodes]
     edges = (upper + upper.T).tocoo()
     best = ranks_within(edges.row, -edges.data) < 2
     pairs = np.unique(np.sort(np.column_stack([edges.row[best], edges.col[best]]))[:, ::-1], axis=0)

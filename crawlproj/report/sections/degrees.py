@@ -6,6 +6,7 @@ import numpy as np
 from markupsafe import Markup
 from scipy.special import log_ndtr, zeta
 
+from crawlproj.analysis.methods import describe_fit
 from crawlproj.report import charts
 from crawlproj.report.subject import Subject
 
@@ -17,12 +18,13 @@ def gather(subject: Subject) -> dict[str, Any] | None:
     if not subject.summary["edges"]:
         return None
     return {
+        "describe_fit": describe_fit,
         "figures": {
             way: _tail_chart(
                 subject.distributions[f"{way}_degree"], subject.summary[f"{way}_degree_fit"], way, subject.noun
             )
             for way in ("in", "out")
-        }
+        },
     }
 
 
@@ -45,7 +47,7 @@ def _tail_chart(counts: dict[int, int], fit: dict[str, Any] | None, way: str, no
         axes.plot(degrees[shown], at_least[shown], "o", color=charts.BLUE, markersize=3.4, mew=0, label="Observed")
         charts.log_log(axes)
         axes.set(xlim=(0.8, max(11, 1.5 * degrees[-1])), ylim=(min(0.09, at_least[-1] / 2.5), 1.4))
-        if fit:
+        if fit and fit["alpha"]:
             line = np.geomspace(fit["xmin"], degrees[-1], 80)
             power, lognormal = fitted_tails(fit, line, nodes)
             axes.plot(line, power, color=charts.RED, linewidth=1.4, label=f"Power law, α = {fit['alpha']:.2f}")

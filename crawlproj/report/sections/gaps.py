@@ -35,7 +35,7 @@ def gather(subject: Subject) -> dict[str, Any] | None:
     return {
         "unseen": [{"what": gap.what, "cure": gap.cure} for gap in subject.gaps],
         "troubles": [{"name": name, "problem": why} for gap in subject.gaps for name, why in gap.examples.items()],
-        "broken": reports.broken_targets(database, crawl),
+        "broken": reports.broken_targets(database, subject.key),
         "reasons": [{"reason": key, "meaning": MEANINGS.get(key), "urls": urls} for key, urls in skipped.items()],
         "examples": [row for reason in skipped for row in reports.skipped_examples(database, crawl, reason, EXAMPLES)],
     }

@@ -17,11 +17,11 @@ MOST_ARROWS = 400
 
 
 def gather(subject: Subject) -> dict[str, Any] | None:
-    hosts = reports.top_hosts(subject.database, subject.crawl)
+    hosts = reports.top_hosts(subject.database, subject.key)
     if not hosts:
         return None
     places = {host.host: place for place, host in enumerate(hosts)}
-    links = reports.links_between(subject.database, subject.crawl, list(places))
+    links = reports.links_between(subject.database, subject.key, list(places))
     if not links:
         return {"hosts": hosts, "data": None}
     counts = np.zeros((len(hosts), len(hosts)))

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from crawlproj.analysis.methods import describe_cut, describe_missing
 from crawlproj.report.subject import Subject
 
 TITLE, PLACE = "Methods", 100
@@ -14,6 +15,8 @@ def gather(subject: Subject) -> dict[str, Any]:
     return {
         "settings": [{"name": name, "value": value} for name, value in stored.items()],
         "stored": stored,
+        "cut": describe_cut(subject.summary),
+        "missing": describe_missing(subject.summary),
         "obeyed": stored.get("ROBOTSTXT_OBEY", "").lower() in ("true", "1"),
         "seeds": subject.crawl.seeds[:MOST_SEEDS],
     }

@@ -11,4 +11,7 @@ TITLE, PLACE = "Ranks", 60
 def gather(subject: Subject) -> dict[str, Any] | None:
     if not subject.summary["edges"]:
         return None
-    return {rank: reports.top_nodes(subject.database, subject.crawl, rank) for rank in ("pagerank", "authority", "hub")}
+    database, key = subject.database, subject.key
+    found: dict[str, Any] = {rank: reports.top_nodes(database, key, rank) for rank in ("pagerank", "authority", "hub")}
+    found["content"] = subject.summary["cut"]["menu_links"] and reports.top_nodes(database, key, "content_pagerank")
+    return found | {"outside": reports.most_cited_outside(database, key)}

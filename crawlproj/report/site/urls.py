@@ -26,7 +26,7 @@ def details() -> str:
     return page(
         "url",
         record=record,
-        node=node_record(database, crawl, url_id),
+        node=node_record(database, crawl, record.url),
         path=click_path(database, crawl, record.url),
         links={way: links_of(database, crawl, url_id, way, LINKS, start) for way, start in starts.items()},
         starts=starts,

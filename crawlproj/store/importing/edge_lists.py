@@ -1,5 +1,6 @@
 """Keep an edge list as a crawl: its nodes as URLs that were never requested, and its edges as their links."""
 
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -16,32 +17,47 @@ _ADD_NODES = f"""
     insert into store.urls (id, site_id, crawl_id, outcome, url)
     select id, 0, %(crawl)s, '{NAMED}', url from new_nodes order by id on conflict do nothing"""
 _ADD_LINKS = """
-    insert into store.links as l (id, crawl_id, targets, marks, anchors)
-    select id, %(crawl)s, targets, array_fill(0::smallint, array[cardinality(targets)]), '' from new_links
-    on conflict (id) do update set (targets, marks) = (
-        select array_agg(t), array_agg(0::smallint)
-        from (select unnest(l.targets) union select unnest(excluded.targets)) merged (t)
-    ) where exists (select unnest(excluded.targets) except select unnest(l.targets))"""
+    insert into store.links as l (id, crawl_id, targets, marks, anchors, weights)
+    select id, %(crawl)s, targets, array_fill(0::smallint, array[cardinality(targets)]), '', weights from new_links
+    on conflict (id) do update set (targets, marks, weights) = (
+        select array_agg(t), array_agg(0::smallint),
+            case when count(coalesce(new, old)) > 0 then array_agg(coalesce(new, old, 1)) end
+        from unnest(l.targets, l.weights) a (t, old) full join unnest(excluded.targets, excluded.weights) b (t, new)
+            using (t)
+    ) where exists (
+        select from unnest(excluded.targets, excluded.weights) b (t, new)
+        left join unnest(l.targets, l.weights) a (t, old) using (t) where a.t is null or new <> coalesce(old, 1)
+    )"""
 
 
 def add_edges(
-    database: Database, name: str, labels: list[str], sources: NDArray[Any], targets: NDArray[Any]
+    database: Database,
+    name: str,
+    labels: list[str],
+    sources: NDArray[Any],
+    targets: NDArray[Any],
+    weights: NDArray[np.float64] | None = None,
 ) -> tuple[bool, int]:
-    """Add all or nothing to the graph of that name. Return whether any was new, and the number of distinct links."""
+    """Add all or nothing to the graph of that name. Return whether any was new, and the number of distinct links.
+
+    A link's weights are summed, and replace the one that it had. With a weight of 0, there is no link.
+    """
     database.require_session()  # within a transaction, every pooler would seem to give one
     with database.transaction():
         crawl = ensure_crawl(database, name, EDGE_LIST, {})
         lock_crawl(database, crawl)
         ids = np.fromiter((row_id(crawl.id, label) for label in labels), np.int64, len(labels))
-        links = csr_array((sources != targets, (sources, targets)), shape=(len(ids), len(ids)))
+        values = sources != targets if weights is None else weights * (sources != targets)
+        links = csr_array((values, (sources, targets)), shape=(len(ids), len(ids)))
         links.eliminate_zeros()
         database.run("create temporary table new_nodes (id bigint, url text) on commit drop")
-        database.run("create temporary table new_links (id bigint, targets bigint[]) on commit drop")
+        database.run("create temporary table new_links (id bigint, targets bigint[], weights float8[]) on commit drop")
         database.run("alter table new_links alter targets set storage external")
         bulk.write_table(database, "new_nodes", pa.table({"id": ids, "url": pa.array(labels, pa.large_string())}))
         owners = (bulk.number_field(owner, 8) for owner in ids[np.diff(links.indptr) > 0].tolist())
         lists = bulk.list_fields(links.indptr, ids[links.indices], 8)
-        bulk.write_rows(database, "new_links", zip(owners, lists, strict=True))
+        weighed = repeat(bulk.NULL) if weights is None else bulk.list_fields(links.indptr, links.data, 8)
+        bulk.write_rows(database, "new_links", zip(owners, lists, weighed, strict=False))
         added = sum(database.run(statement, {"crawl": crawl.id}) for statement in (_ADD_NODES, _ADD_LINKS))
         if added:
             database.run("update store.crawls set updated_at = now(), ending = 'ingested' where id = %s", [crawl.id])

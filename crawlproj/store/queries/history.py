@@ -1,9 +1,12 @@
-"""Change over time: the pages and links that were gained and lost."""
+"""Change over time: the pages and links that were gained and lost, within a crawl or between two."""
 
 from datetime import datetime
 
+from crawlproj.items import CHECKED, SOFT_404
+from crawlproj.parsing.twins import TWIN_PARTS
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
+from crawlproj.store.encoding import NAMED
 
 # A page counts while it answers with success or a redirect.
 _DIFFERENCES = """
@@ -36,6 +39,33 @@ _DIFFERENCES = """
     from link_states k join store.urls s on s.id = k.source join store.urls t on t.id = k.target
     where is_there <> was_there
     order by what desc, change, url, target"""
+
+# A URL is compared without the parts in which twins differ, since sites move to https and gain or lose `www.`.
+# `side` sums to 1 for what only the old crawl has, and to 2 for what only the new one has.
+_BETWEEN = f"""
+    with names as (
+        select id, url, case crawl_id when %(old)s then 1 else 2 end as side, outcome = '{NAMED}' as listed,
+            case when %(raw)s then url else regexp_replace(url, %(twin_parts)s, '', 'g') end collate "C" as name
+        from store.urls where crawl_id in (%(old)s, %(new)s)
+    ), there as (
+        select n.* from names n left join store.pages p using (id)
+        where n.listed
+            or p.status < 400 and p.role is distinct from '{CHECKED}' and p.placeholder is distinct from '{SOFT_404}'
+    ), changes as (
+        select bit_or(side) as side, 'page' as what, max(url) as url, null as target from there group by name
+        union all
+        select bit_or(s.side), 'link', max(s.url), max(t.url)
+        from there s join store.links l using (id) cross join unnest(l.targets) k (id) join names t on t.id = k.id
+        where s.name <> t.name group by s.name, t.name
+    )
+    select case side when 2 then 'gained' else 'lost' end as change, what, url, target from changes where side < 3
+    order by what desc, change, url, target"""
+
+
+def differences_between(database: Database, old: Crawl, new: Crawl, raw: bool = False) -> str:
+    """Return the query for the pages and links that only one of two crawls has. `raw` compares URLs as they are."""
+    with database.connection.cursor() as cursor:
+        return cursor.mogrify(_BETWEEN, {"old": old.id, "new": new.id, "raw": raw, "twin_parts": TWIN_PARTS}).decode()
 
 
 def differences(database: Database, crawl: Crawl, since: datetime) -> str:

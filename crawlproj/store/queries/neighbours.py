@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import NamedTuple
 
+from crawlproj.store.analysis.names import UNNAMED, AnalysisKey
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
 from crawlproj.store.encoding import NOFOLLOW, TAG_BITS
@@ -56,7 +57,7 @@ class PageRecord(NamedTuple):
 
 
 class NodeRecord(NamedTuple):
-    """What the last analysis found for a URL."""
+    """What the unnamed analysis found for a URL or, if that is a copy, for its original."""
 
     pagerank: float
     authority: float
@@ -88,11 +89,13 @@ def page_record(database: Database, url_id: int) -> PageRecord | None:
     return database.fetch_one(PageRecord, _PAGE, [url_id])
 
 
-def node_record(database: Database, crawl: Crawl, url_id: int) -> NodeRecord | None:
+def node_record(database: Database, crawl: Crawl, url: str) -> NodeRecord | None:
     query = """select r.pagerank, r.authority, r.hub, r.bow_tie, r.community, c.label
-        from store.ranks r left join store.communities c using (crawl_id, community)
-        where r.crawl_id = %s and r.id = %s limit 1"""
-    return database.fetch_one(NodeRecord, query, [crawl.id, url_id])
+        from store.ranks r left join store.communities c using (crawl_id, analysis, community)
+        where (r.crawl_id, r.analysis) = %(key)s and r.id is not null and r.url = coalesce(
+            (select original from store.copies where (crawl_id, analysis) = %(key)s and url = %(url)s), %(url)s
+        ) limit 1"""
+    return database.fetch_one(NodeRecord, query, {"key": AnalysisKey(crawl.id, UNNAMED), "url": url})
 
 
 def links_of(database: Database, crawl: Crawl, url_id: int, way: str, limit: int, offset: int) -> list[Neighbour]:

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from crawlproj.store.analysis.names import AnalysisKey
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
 from crawlproj.store.queries.history import differences
@@ -14,12 +15,26 @@ class RankedNode(NamedTuple):
     url: str
     title: str | None
     pagerank: float
+    content_pagerank: float | None
     focused_pagerank: float | None
     authority: float
     hub: float
     betweenness: float
     in_degree: int
     out_degree: int
+
+
+class CitedNode(NamedTuple):
+    url: str
+    links_in: int
+    in_degree: int
+
+
+class Year(NamedTuple):
+    community: int | None  # None for the whole graph
+    year: int
+    pages: int
+    keywords: str | None
 
 
 class Community(NamedTuple):
@@ -93,30 +108,40 @@ class RankChange(NamedTuple):
 
 
 def _select(row: type[NamedTuple], table: str) -> str:
-    """Return the start of a query for a crawl's rows, where each field is a column of the table."""
-    return f"select {', '.join(row._fields)} from store.{table} where crawl_id = %s"
+    """Return the start of a query for an analysis's rows, where each field is a column of the table."""
+    return f"select {', '.join(row._fields)} from store.{table} where (crawl_id, analysis) = %s"
 
 
-def distributions(database: Database, crawl: Crawl) -> dict[str, dict[Any, int]]:
+def distributions(database: Database, key: AnalysisKey) -> dict[str, dict[Any, int]]:
     """Return the count of each value of each measure, in the order of the values."""
     found: dict[str, dict[Any, int]] = {}
-    for row in database.rows("select * from store.distributions where crawl_id = %s order by value", [crawl.id]):
+    for row in database.rows("select * from store.distributions where (crawl_id, analysis) = %s order by value", [key]):
         found.setdefault(row.measure, {})[row.label if row.value is None else row.value] = row.count
     return found
 
 
-def top_nodes(database: Database, crawl: Crawl, rank: str, most: int = ROWS) -> list[RankedNode]:
+def top_nodes(database: Database, key: AnalysisKey, rank: str, most: int = ROWS) -> list[RankedNode]:
     """Return the nodes that are highest in `rank`, a column of store.ranks, without those for which it is 0."""
     query = f"{_select(RankedNode, 'ranks')} and {rank} > 1e-12 order by {rank} desc, node limit %s"
-    return database.fetch(RankedNode, query, [crawl.id, most])
+    return database.fetch(RankedNode, query, [key, most])
 
 
-def communities(database: Database, crawl: Crawl, most: int = ROWS) -> list[Community]:
+def most_cited_outside(database: Database, key: AnalysisKey) -> list[CitedNode]:
+    query = f"{_select(CitedNode, 'ranks')} and outside order by links_in desc, url limit %s"
+    return database.fetch(CitedNode, query, [key, ROWS])
+
+
+def years(database: Database, key: AnalysisKey, most_communities: int) -> list[Year]:
+    query = f"{_select(Year, 'years')} and coalesce(community, 0) < %s order by community, year"
+    return database.fetch(Year, query, [key, most_communities])
+
+
+def communities(database: Database, key: AnalysisKey, most: int = ROWS) -> list[Community]:
     query = f"{_select(Community, 'communities')} order by community limit %s"
-    return database.fetch(Community, query, [crawl.id, most])
+    return database.fetch(Community, query, [key, most])
 
 
-def map_nodes(database: Database, crawl: Crawl, most_communities: int, most: int) -> list[MapNode]:
+def map_nodes(database: Database, key: AnalysisKey, most_communities: int, most: int) -> list[MapNode]:
     """Return nodes of the largest communities, most central first. If there are too many, each loses the same share."""
     return database.fetch(
         MapNode,
@@ -126,31 +151,32 @@ def map_nodes(database: Database, crawl: Crawl, most_communities: int, most: int
                 / count(*) over (partition by community), node
             limit %s
         ) r order by centrality desc, node""",
-        [crawl.id, most_communities, most],
+        [key, most_communities, most],
     )
 
 
-def top_hosts(database: Database, crawl: Crawl, most: int = ROWS) -> list[Host]:
-    return database.fetch(Host, f"{_select(Host, 'hosts')} order by pagerank desc, host limit %s", [crawl.id, most])
+def top_hosts(database: Database, key: AnalysisKey, most: int = ROWS) -> list[Host]:
+    return database.fetch(Host, f"{_select(Host, 'hosts')} order by pagerank desc, host limit %s", [key, most])
 
 
-def links_between(database: Database, crawl: Crawl, hosts: list[str]) -> list[HostLink]:
+def links_between(database: Database, key: AnalysisKey, hosts: list[str]) -> list[HostLink]:
     return database.fetch(
         HostLink,
         """select source, target, count from store.host_links
-        where crawl_id = %(crawl)s and source = any(%(hosts)s) and target = any(%(hosts)s) order by 3 desc, 1, 2""",
-        {"crawl": crawl.id, "hosts": hosts},
+        where (crawl_id, analysis) = %(key)s and source = any(%(hosts)s) and target = any(%(hosts)s)
+        order by 3 desc, 1, 2""",
+        {"key": key, "hosts": hosts},
     )
 
 
-def broken_targets(database: Database, crawl: Crawl) -> list[BrokenTarget]:
+def broken_targets(database: Database, key: AnalysisKey) -> list[BrokenTarget]:
     """Return the URLs that most broken links lead to."""
     return database.fetch(
         BrokenTarget,
         """select target, coalesce(min(error), 'HTTP ' || min(status)) as fault, count(*) as links,
             min(source) as source, count(*) over () as total
-        from store.broken_links where crawl_id = %s group by target order by links desc, target limit %s""",
-        [crawl.id, ROWS],
+        from store.broken_links where (crawl_id, analysis) = %s group by target order by links desc, target limit %s""",
+        [key, ROWS],
     )
 
 
@@ -191,6 +217,6 @@ def change_timeline(database: Database, crawl: Crawl, since: datetime, unit: str
     )
 
 
-def greatest_changes(database: Database, crawl: Crawl) -> list[RankChange]:
+def greatest_changes(database: Database, key: AnalysisKey) -> list[RankChange]:
     query = f"{_select(RankChange, 'influence')} and abs(change) > 1e-9 order by abs(change) desc, url limit %s"
-    return database.fetch(RankChange, query, [crawl.id, ROWS])
+    return database.fetch(RankChange, query, [key, ROWS])

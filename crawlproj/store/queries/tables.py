@@ -21,9 +21,11 @@ RESULTS = (  # the tables that an analysis writes
     "broken_links",
     "distributions",
     "influence",
+    "copies",
+    "years",
 )
 VIEWS = ("pages", "links", "urls", "media", "texts", *RESULTS)
-ORDERS = {"ranks": "node", "communities": "community"}
+ORDERS = {"ranks": "node", "communities": "community", "years": "community nulls first, year"}
 NETWORKS = {"links": "edges", "edges": "edges", "ranks": "edges", "cocitations": "cocitations"}
 AS_OF = ("pages", "links")
 # The `links` view, without the condition that speeds up look-ups by target but slows a full read.
@@ -88,29 +90,36 @@ class Table:
             return cursor.rowcount
 
 
-def open_table(database: Database, crawl: Crawl, name: str, as_of: datetime | None = None) -> Table:
+def open_table(database: Database, crawl: Crawl, name: str, as_of: datetime | None = None, analysis: str = "") -> Table:
     if name not in VIEWS:
         raise UserError(f"There is no table named {name!r}: choose one of {', '.join(VIEWS)}.")
     if as_of and name not in AS_OF:
         raise UserError(f"The table {name} has no history: --as-of is for {' and '.join(AS_OF)}.")
     if as_of:
         query = f"select * from {name}_as_of(%(name)s, %(as_of)s)"
+    elif name in RESULTS:
+        query = f"select * from named.{name} where crawl = %(name)s and analysis = %(analysis)s"
     else:
         query = ALL_LINKS if name == "links" else f"select * from {name} where crawl = %(name)s"
     order = f" order by {ORDERS[name]}" if name in ORDERS else ""
-    return _table_of(database, query + order, {"id": crawl.id, "name": crawl.name, "as_of": as_of})
+    return _table_of(
+        database, query + order, {"id": crawl.id, "name": crawl.name, "as_of": as_of, "analysis": analysis}
+    )
 
 
-def open_network(database: Database, crawl: Crawl, name: str) -> tuple[Table, Table]:
+def open_network(database: Database, crawl: Crawl, name: str, analysis: str = "") -> tuple[Table, Table]:
     """Return the nodes and the weighted edges of `edges` or `cocitations`."""
     nodes = f"""
-        select r.url as label, r.*, c.label as community_label from ranks r
-        left join store.communities c on c.crawl_id = %(id)s and c.community = r.community
-        where r.crawl = %(name)s {"and r.community is not null" if name == "cocitations" else ""} order by r.node"""
+        select r.url as label, r.*, c.label as community_label from named.ranks r
+        left join store.communities c on (c.crawl_id, c.analysis, c.community) = (%(id)s, r.analysis, r.community)
+        where r.crawl = %(name)s and r.analysis = %(analysis)s
+            {"and r.community is not null" if name == "cocitations" else ""} order by r.node"""
     edges = f"""
-        select e.node as source, k.target, coalesce(k.weight, 1) as weight
-        from store.{name} e, unnest(e.others, e.counts) k (target, weight) where e.crawl_id = %(id)s order by e.node"""
-    parameters = {"id": crawl.id, "name": crawl.name}
+        select e.node as source, k.target, coalesce(k.weight, k.count, 1) as weight
+        from store.{name} e, unnest(e.others, e.counts, {"e.weights" if name == "edges" else "null::float8[]"})
+            k (target, count, weight)
+        where e.crawl_id = %(id)s and e.analysis = %(analysis)s order by e.node"""
+    parameters = {"id": crawl.id, "name": crawl.name, "analysis": analysis}
     return _table_of(database, nodes, parameters), _table_of(database, edges, parameters)
 
 
@@ -118,6 +127,10 @@ def _table_of(database: Database, query: str, parameters: dict[str, Any]) -> Tab
     with database.connection.cursor() as cursor:
         query = cursor.mogrify(query, parameters).decode()
         cursor.execute(f"select * from ({query}) t limit 0")
-        columns = {c.name: TYPES.get(c.type_code, "text") for c in cursor.description or () if c.name != "crawl"}
+        columns = {
+            c.name: TYPES.get(c.type_code, "text")
+            for c in cursor.description or ()
+            if c.name not in ("crawl", "analysis")
+        }
     names = ", ".join(f'"{column}"' for column in columns)
     return Table(database, f"select {names} from ({query}) t", columns)

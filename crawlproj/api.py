@@ -17,7 +17,7 @@ from crawlproj.store.analysis.results import read_matrix
 from crawlproj.store.bulk import read_table
 from crawlproj.store.crawls import get_crawl
 from crawlproj.store.database import Database
-from crawlproj.store.queries.tables import RESULTS, open_table
+from crawlproj.store.queries.tables import RESULTS, open_table, with_field_columns
 
 
 class Study:
@@ -74,6 +74,7 @@ class Study:
         table = open_table(self.database, self.crawl, name, as_of, self.analysis)
         if name in RESULTS:
             self.summary()
+        table = with_field_columns(table, self.crawl)
         return read_table(self.database, table.query, None, table.arrow_schema())
 
     def matrix(self, name: str = "edges") -> Any:

@@ -109,6 +109,7 @@ class StoredPage(NamedTuple):
     some_links: frozenset[int] = frozenset()  # the ids of its first and last few targets
     redirect: str | None = None
     scripted: bool = False  # its scripts had a part in it
+    extraction: int | None = None  # as in Download
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -121,6 +122,7 @@ class Download:
     text_sought: bool = False  # as KEEP_TEXT asks
     warc_record: WarcRecord | None = None
     rendering: Rendering | None = None
+    extraction: int | None = None  # a hash of the settings that say what is read from a page, such as FIELDS
 
     def __deepcopy__(self, _: object) -> Self:
         return self
@@ -179,6 +181,18 @@ class Page(_CarriesDownload):
 
         def __post_init__(self, download):
             self.download = download
+
+        def __setattr__(self, name, value):
+            """`page.author = "Ada"` is short for `page.fields["author"] = "Ada"`."""
+            try:
+                object.__setattr__(self, name, value)
+            except AttributeError:
+                self.fields[name] = value
+
+        def __getattr__(self, name):
+            if name != "fields" and name in self.fields:
+                return self.fields[name]
+            raise AttributeError(f"The page has no attribute or field {name!r}", name=name, obj=self)
 
     @property
     def redirect(self) -> Link | None:

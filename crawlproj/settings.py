@@ -8,6 +8,7 @@ from crawlproj.parsing.extensions import BINARY
 DATABASE_URL = None  # postgresql://...; if neither this nor CRAWLPROJ_DATABASE_URL is set, a private one is used
 DATABASE_PATIENCE = 120  # seconds for which a crawl waits for a lost database or Redis
 KEEP_TEXT = False  # keep each page's main text, which takes many times the room of its links
+FIELDS: dict[str, str | list[str]] = {}  # your own, by selector: {"author": "meta[name=author]::attr(content)"}
 
 # A fleet
 

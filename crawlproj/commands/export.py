@@ -9,7 +9,7 @@ from crawlproj.formats.networks import NETWORK_WRITERS, Network
 from crawlproj.runtime.terminal import count
 from crawlproj.store.crawls import get_crawl
 from crawlproj.store.database import Database
-from crawlproj.store.queries.tables import NETWORKS, RESULTS, VIEWS, open_network, open_table
+from crawlproj.store.queries.tables import NETWORKS, RESULTS, VIEWS, open_network, open_table, with_field_columns
 
 
 class Command(DatabaseCommand):
@@ -54,6 +54,8 @@ class Command(DatabaseCommand):
                 _ensure_analysis(database, crawl.name, options.analysis)
             elif options.analysis:
                 raise UserError(f"The table {name} belongs to the crawl, not to an analysis: leave out --analysis.")
+            if not (file and format_of(file) == ".jsonl"):
+                table = with_field_columns(table, crawl)
             written = count(export(table, file), "row")
         if file:
             print(f"Wrote {written} to {file}.", file=sys.stderr)

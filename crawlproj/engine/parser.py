@@ -12,17 +12,17 @@ from scrapy.http import Response
 from crawlproj.download.attempt import ATTEMPT, Attempt, is_cut_short
 from crawlproj.download.meta import PREFIX
 from crawlproj.engine.interfaces import YieldsPages
+from crawlproj.engine.page_reader import page_reader
 from crawlproj.engine.renderer import Outcome, Renderer
 from crawlproj.engine.site_trouble import JUDGEMENT, TARGET, Judgement, judge
-from crawlproj.engine.user_agent import robot_name_from
 from crawlproj.frontier.answers import Answer, Health, answer_of_page
 from crawlproj.frontier.enqueuer import new_target
 from crawlproj.frontier.monitor import Decision
 from crawlproj.frontier.rules import Rules
 from crawlproj.frontier.writer import BatchWriter
-from crawlproj.items import ORPHAN_DEPTH, Download, Page, Target
+from crawlproj.items import ORPHAN_DEPTH, WALL, Download, Page, Target
 from crawlproj.parsing.html import Document, Extractor
-from crawlproj.parsing.pages import Headers, PageReader, by_name
+from crawlproj.parsing.pages import Headers, by_name
 from crawlproj.parsing.pool import ParserPool
 from crawlproj.parsing.urls import normalise
 
@@ -38,9 +38,8 @@ class ResponseParser:
         self, crawler: Crawler, rules: Rules, writer: BatchWriter | None, crawl_id: int, renderer: Renderer
     ) -> None:
         settings, spider = crawler.settings, crawler.spider if isinstance(crawler.spider, YieldsPages) else None
-        self._reader = PageReader(
-            robot_name_from(settings), settings.getint("LINK_LIMIT"), bool(spider and spider.embedded)
-        )
+        self._reader = page_reader(settings, bool(spider and spider.embedded))
+        self.extraction = self._reader.extraction
         self._pool = ParserPool(self._reader, spider.studies() if spider else ())
         self._rules, self._writer, self._crawl_id = rules, writer, crawl_id
         self.renderer = renderer
@@ -134,7 +133,8 @@ class ResponseParser:
         target, attempt, page, document = _target(request), _attempt(request), outcome.page, outcome.document
         page.error = attempt.cut_short or page.error
         page.depth = target.depth if target.depth < ORPHAN_DEPTH else None
-        page.attach(Download(target, response, may_pass(request) or outcome.failed, rendering=outcome.rendering))
+        failed = may_pass(request) or outcome.failed
+        page.attach(Download(target, response, failed, rendering=outcome.rendering, extraction=self.extraction))
         self._rules.review(page, document, target)
         return page, document
 
@@ -146,6 +146,7 @@ def bare_page(request: Request) -> Page:
         page.status, page.mime, page.size = transfer.status, transfer.mime, transfer.size
     if attempt.response:
         page.status, page.error = attempt.response.status, _bot_check(request) or attempt.cut_short
+        page.placeholder = WALL if _bot_check(request) else None
     else:
         page.error = attempt.problem
     return page

@@ -17,6 +17,7 @@ from crawlproj.download.gate import Pace
 from crawlproj.errors import UserError
 from crawlproj.formats.seeds import read_domains
 from crawlproj.parsing.domains import within
+from crawlproj.parsing.fields import compile_fields
 from crawlproj.parsing.urls import host_of
 
 FRACTIONAL = ("DELAY", "JITTER", "FACTOR", "REFRESH", "DAYS", "TIMEOUT", "PATIENCE", "INTERVAL")
@@ -57,6 +58,7 @@ def check_settings(settings: BaseSettings) -> None:
     if settings["RENDER"] not in ("auto", "always", "never"):
         raise UserError(f"RENDER is {settings['RENDER']!r}: make it auto, always or never.")
     chromium_path(settings)
+    compile_fields(settings.getdict("FIELDS"))
     if settings.getbool("CONTINUOUS") and not settings.getfloat("REVISIT_DAYS"):
         raise UserError("With REVISIT_DAYS=0 a continuous crawl would never rest: give it a number of days.")
 

@@ -8,6 +8,7 @@ from crawlproj.store.crawling.bare_seeds import stored_seeds, undecided
 from crawlproj.store.crawling.depths import remeasure
 from crawlproj.store.crawling.revisits import next_due
 from crawlproj.store.crawling.runs import has_succeeded, store_ending
+from crawlproj.store.crawling.site_wide import mark_site_wide
 from crawlproj.store.database import Database
 from crawlproj.store.queries import status
 
@@ -41,6 +42,7 @@ def end_run(database: Database, crawl_id: int, name: str, reason: str, days: flo
     if not counts.pending and reason != FAILED and not undecided(*stored_seeds(database, crawl_id)):
         ending = COMPLETE
         remeasure(database, crawl_id)
+    mark_site_wide(database, crawl_id)
     seeds = status.seed_troubles(database, crawl_id)
     moved = any(seed.outcome == "scope" for seed in seeds)
     if reason == "finished" and not moved and not has_succeeded(database, crawl_id):

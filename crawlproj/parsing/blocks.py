@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
+from crawlproj.parsing.regions import NAME_WORD, ROLES
+
 MOST_BLOCKS = 20_000  # a long book has fewer paragraphs; what follows them is not read
 INLINE = frozenset(
     "a abbr acronym b bdi bdo big cite code data del dfn em font i ins kbd mark nobr q ruby s samp small span strike "
@@ -18,8 +20,6 @@ _UNREAD = frozenset(
     "rp rt script select style svg template textarea title video".split()
 )
 _CONTAINERS = frozenset("article blockquote center div form main section table td".split())
-_ROLES = {"navigation": "nav", "banner": "header", "contentinfo": "footer", "complementary": "aside", "main": "main"}
-_ROLES |= dict.fromkeys(("alertdialog", "dialog", "menu", "menubar", "search", "toolbar"), "nav")
 _BOILERPLATE_TAGS = frozenset({"aside", "footer", "header", "nav"})
 _BOILERPLATE_WORDS = frozenset(
     "ad ads advert advertisement breadcrumb breadcrumbs colophon comment comments consent cookie cookies copyright "
@@ -32,7 +32,6 @@ _PLACE_WORDS = frozenset(
     "notice outer page panel posts primary right secondary section side site text top widget wrap wrapper".split()
 )
 _CONTENT = "h1, article, #content, #main, .entry-content"  # what is around these may only be named like boilerplate
-_NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
 _HIDDEN_CLASSES = frozenset({"headerlink", "screen-reader-text", "sr-only", "visually-hidden", "visuallyhidden"})
 
@@ -113,7 +112,7 @@ def read_layout(body: LexborNode, trust_markup: bool = True) -> Layout:
         elif tag not in _UNREAD:
             attributes, child, boilerplate = node.attributes, node.first_child, no
             if "role" in attributes:
-                tag = _ROLES.get(attributes["role"] or "", tag)
+                tag = ROLES.get(attributes["role"] or "", tag)
             if attributes or tag in _BOILERPLATE_TAGS:
                 boilerplate = _boilerplate(tag, attributes, trust_markup)
                 boilerplate = no if boilerplate and node.mem_id in around_main else boilerplate
@@ -167,7 +166,7 @@ def _named(names: str) -> Boilerplate:
     """Judge an element by its classes or its id."""
     found = Boilerplate.NO
     for name in names.split():
-        words = {word.lower() for word in _NAME_WORD.findall(name)}
+        words = {word.lower() for word in NAME_WORD.findall(name)}
         if name in _HIDDEN_CLASSES:
             return Boilerplate.YES
         if words & _BOILERPLATE_WORDS:

@@ -78,7 +78,7 @@ def obey_directives(page: Page) -> None:
         return
     nofollow, noindex, no_images = (word in page.robots for word in ("nofollow", "noindex", "noimageindex"))
     if noindex:
-        page.title = None
+        page.title, page.fields = None, {}
     for link in page.links:
         if nofollow or link.nofollow:
             link.nofollow, link.skip = True, NOFOLLOW

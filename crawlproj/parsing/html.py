@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, cast
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
@@ -12,12 +12,15 @@ from xxhash import xxh3_64_intdigest
 
 from crawlproj.items import Kind, Link, Skip
 from crawlproj.parsing.nesting import NESTING_LIMIT, too_deep
+from crawlproj.parsing.regions import HEAD, Regions
 from crawlproj.parsing.routes import SETTLED, RouteBase
 from crawlproj.parsing.urls import Base, join
 
 TITLE_LIMIT = 1_000
 ANCHOR_LIMIT = 500
+REL_LIMIT = 100
 ASSET = Skip("asset")
+_PAGE = Kind.PAGE  # a name is quicker to look up than a member of an enum
 HIDDEN_MAILTO = "/cdn-cgi/l/email-protection"  # Cloudflare writes this for mailto:, and its script turns it back
 _ASSET_RELATIONS = re.compile(
     r"stylesheet|icon|manifest|preload|preconnect|dns-prefetch|image_src|apple-touch|pingback|webmention", re.I
@@ -47,6 +50,10 @@ class Document:
         if study not in self.findings:
             self.findings[study] = study(self)
         return cast(T, self.findings[study])
+
+    @property
+    def body(self) -> bytes:
+        return self._body
 
     @cached_property
     def encoding(self) -> str:
@@ -80,7 +87,7 @@ class Document:
 
     @cached_property
     def base(self) -> Base:
-        hrefs = (node.attributes for node in self._elements["base"])
+        hrefs = (node.attributes for node in self.elements["base"])
         declared = join(self.url, next((base["href"] or "" for base in hrefs if "href" in base), ""))
         usable = declared and not declared.startswith(("data:", "javascript:"))
         url = declared if declared and usable else self.url
@@ -103,21 +110,24 @@ class Document:
     @cached_property
     def digest(self) -> int:
         """A 63-bit hash of what a reader sees: the text and the images, but not where links lead."""
-        images = [node.attributes.get("src") or "" for node in self._elements["img"]]
+        images = [node.attributes.get("src") or "" for node in self.elements["img"]]
         return xxh3_64_intdigest(self.text.encode(), xxh3_64_intdigest(" ".join(images).encode())) >> 1
 
     def meta(self, attribute: str, *names: str) -> list[str]:
         """Return the content of each meta tag whose `attribute` is one of the names."""
-        return [tag.get("content") or "" for tag in self._meta if (tag.get(attribute) or "").strip().lower() in names]
+        return [
+            tag.get("content") or "" for tag in self.meta_tags if (tag.get(attribute) or "").strip().lower() in names
+        ]
 
     @cached_property
-    def _meta(self) -> list[dict[str, str | None]]:
-        return [node.attributes for node in self._elements["meta"]]
+    def meta_tags(self) -> list[dict[str, str | None]]:
+        return [node.attributes for node in self.elements["meta"]]
 
     def links(self, embedded: bool = False) -> dict[str, Link]:
         """Return one link for each other URL named, by its target, with images, sounds and videos if `embedded`.
 
-        Of several links to one target, the first anchor text counts, and nofollow only if all say so.
+        Of several links to one target, the first anchor text counts, nofollow only if all say so, and the main
+        text before any other region.
         """
         links = self._anchors()
         for href, link in (*self._other_links(), *(self._embedded() if embedded else ())):
@@ -138,6 +148,7 @@ class Document:
         links: dict[str, Link] = {}
         complete: set[str] = set()  # hrefs to which another element could add nothing
         resolve, has_routes = self.base.resolve, isinstance(self.base, RouteBase)
+        place_of = self._regions.place_of
         for node in self.tree.tags("a"):
             attributes = node.attrs
             href, mark, fragment = attributes.sget("href").partition("#")
@@ -153,17 +164,27 @@ class Document:
                 complete.add(href)
                 continue
             anchor = squeezed(node.text_lexbor(), ANCHOR_LIMIT) or _described(node)
-            nofollow = _says_nofollow(relation) if (relation := attributes.sget("rel")) else False
+            rel, nofollow = _read_rel(written) if (written := attributes.sget("rel")) else (None, False)
+            region, unmarked, _ = place_of(node)
+            link = Link(target, anchor, "a", nofollow, False, _PAGE, None, rel, region, unmarked)
             if target in links:
-                merge_link(links, Link(target, anchor, "a", nofollow))
+                merge_link(links, link)
             else:
-                links[target] = Link(target, anchor, "a", nofollow)
-            if anchor and not nofollow:
+                links[target] = link
+            if anchor and not nofollow and region == "main":
                 complete.add(href)
         return links
 
     @cached_property
-    def _elements(self) -> dict[str | None, list[LexborNode]]:
+    def _regions(self) -> Regions:
+        return Regions(self.tree)
+
+    def _placed(self, link: Link, node: LexborNode) -> Link:
+        link.region, link.unmarked, _ = HEAD if node.tag in ("link", "meta") else self._regions.place_of(node)
+        return link
+
+    @cached_property
+    def elements(self) -> dict[str | None, list[LexborNode]]:
         """The few elements of other kinds that matter, by tag, from one walk through the tree."""
         elements = defaultdict(list)
         for node in self.tree.css("area, base, frame, iframe, img, link, meta"):
@@ -172,17 +193,17 @@ class Document:
 
     def _other_links(self) -> Iterator[tuple[str, Link]]:
         for tag, names in (("area", ["href"]), ("frame", ["src"]), ("iframe", ["src"]), ("link", ["href", "src"])):
-            for node in self._elements[tag]:
+            for node in self.elements[tag]:
                 attributes = node.attributes
-                relation = attributes.get("rel") or ""
-                asset = tag == "link" and bool(_ASSET_RELATIONS.search(relation))
+                rel, nofollow = _read_rel(attributes.get("rel") or "")
+                asset = tag == "link" and bool(_ASSET_RELATIONS.search(rel or ""))
                 anchor = _label(attributes)
                 for name in names:
                     if href := attributes.get(name):
                         skip = ASSET if asset else None
-                        yield href, Link("", anchor, tag, _says_nofollow(relation), asset, Kind.PAGE, skip)
+                        yield href, self._placed(Link("", anchor, tag, nofollow, asset, _PAGE, skip, rel), node)
         if hrefs := list(filter(None, map(refresh_href, self.meta("http-equiv", "refresh")))):
-            yield hrefs[0], Link("", "", "refresh")
+            yield hrefs[0], Link("", "", "refresh", region="head")
 
     def _embedded(self) -> Iterator[tuple[str, Link]]:
         for node in self.tree.css("img, video, audio, source"):
@@ -195,7 +216,7 @@ class Document:
             sources += [(href, "img") for href in _CANDIDATE.findall(attributes.get("srcset") or "")]
             for href, as_tag in [*sources, (attributes.get("poster"), "img")]:
                 if href:
-                    yield href, Link("", anchor, as_tag, kind=Kind.EMBEDDED)
+                    yield href, self._placed(Link("", anchor, as_tag, kind=Kind.EMBEDDED), node)
 
 
 def merge_link(links: dict[str, Link], link: Link) -> None:
@@ -203,12 +224,17 @@ def merge_link(links: dict[str, Link], link: Link) -> None:
     first = links.setdefault(link.target, link)
     if link.asset:
         return
-    if first.asset or link.kind > first.kind:
+    if first.asset or link.kind > first.kind or (first.tag, link.tag) == ("link", "refresh"):
         link.anchor = link.anchor or first.anchor
         links[link.target] = link
     else:
         first.anchor = first.anchor or link.anchor
-        first.nofollow = first.nofollow and link.nofollow
+        if first.nofollow and not link.nofollow:
+            first.nofollow, first.rel = False, link.rel
+        elif link.tag == first.tag and not link.nofollow:
+            first.rel = first.rel or link.rel
+        if link.region == "main" and (first.region != "main" or first.unmarked):
+            first.region, first.unmarked = "main", link.unmarked
 
 
 def refresh_href(content: str) -> str | None:
@@ -224,8 +250,11 @@ def _in_drawing(node: LexborNode) -> bool:
     return parent is not None and parent.tag == "svg"
 
 
-def _says_nofollow(relation: str | None) -> bool:
-    return bool(relation and "nofollow" in relation.lower().replace(",", " ").split())
+@lru_cache(256)
+def _read_rel(written: str) -> tuple[str | None, bool]:
+    """Return a rel attribute as it is stored, and whether it says nofollow."""
+    words = written.lower().replace(",", " ").split()
+    return " ".join(words)[:REL_LIMIT] or None, "nofollow" in words
 
 
 def squeezed(text: str, limit: int) -> str:

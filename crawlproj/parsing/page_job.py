@@ -3,18 +3,20 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields
+from itertools import repeat
 from operator import attrgetter
 from typing import Any
 
-from crawlproj.items import Link, Page
+from crawlproj.items import Kind, Link, Page
 from crawlproj.parsing.html import Document, Extractor
 from crawlproj.parsing.limits import restart_clock
 from crawlproj.parsing.pages import Headers, PageReader
 
 SAMPLE_PAGE = b"<p>" + b"Each study loads what it needs now, while the first page is on its way. " * 2
 _ALL_BUT_LINKS = attrgetter(*(field.name for field in fields(Page)[:-1]))
+_PLACE_COLUMNS = [attrgetter(name) for name in ("rel", "region", "unmarked")]
 
-type PackedPage = tuple[tuple[Any, ...], str, str, dict[int, Link]]
+type PackedPage = tuple[tuple[Any, ...], str, str, list[list[Any]], dict[int, Link]]
 
 
 @dataclass(frozen=True)
@@ -43,15 +45,19 @@ class PageJob:
 
 
 def pack(page: Page) -> PackedPage:
-    """Most links are plain anchors, which are pickled many times faster as two strings than as objects."""
+    """Most links are plain anchors, which are pickled many times faster as columns than as objects."""
     others = {place: link for place, link in enumerate(page.links) if link.tag != "a" or link.nofollow}
     targets, anchors = [link.target for link in page.links], [link.anchor for link in page.links]
-    return _ALL_BUT_LINKS(page), "\n".join(targets), "\n".join(anchors), others
+    places = [list(map(column, page.links)) for column in _PLACE_COLUMNS]
+    return _ALL_BUT_LINKS(page), "\n".join(targets), "\n".join(anchors), places, others
 
 
-def unpack(values: tuple[Any, ...], targets: str, anchors: str, others: dict[int, Link]) -> Page:
+def unpack(
+    values: tuple[Any, ...], targets: str, anchors: str, places: list[list[Any]], others: dict[int, Link]
+) -> Page:
     page = Page(*values)
-    page.links = list(map(Link, targets.split("\n"), anchors.split("\n"), strict=False)) if targets else []
+    plain = map(repeat, ("a", False, False, Kind.PAGE, None))
+    page.links = list(map(Link, targets.split("\n"), anchors.split("\n"), *plain, *places, strict=False))
     for place, link in others.items():
         page.links[place] = link
     return page

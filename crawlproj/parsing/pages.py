@@ -3,15 +3,19 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from zlib import crc32
 
-from crawlproj.items import Link, Page
+from crawlproj.items import WALL, Link, Page
+from crawlproj.parsing.dates import published_at
+from crawlproj.parsing.declarations import canonical_url, language_of
 from crawlproj.parsing.directives import read_directives
+from crawlproj.parsing.fields import Field, extract_fields
 from crawlproj.parsing.html import Document, TooDeepError, merge_link, refresh_href
 from crawlproj.parsing.mime import HTML_TYPES, declared_type, sniffed_type
-from crawlproj.parsing.urls import Base, from_header
+from crawlproj.parsing.placeholders import placeholder_of
+from crawlproj.parsing.urls import LONGEST_URL, Base, from_header
 
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
-LONGEST_URL = 16_384  # a longer one is data, not an address, and is not even recorded
 
 Headers = Mapping[bytes, Sequence[bytes]]  # by name, in lower case
 
@@ -21,6 +25,12 @@ class PageReader:
     agent: str = "crawlproj"  # the robot's name, in lower case
     link_limit: int = 50_000
     embedded: bool = False  # whether images, sounds and videos count as links
+    fields: tuple[Field, ...] = ()
+
+    @property
+    def extraction(self) -> int:
+        """A hash of what is read from a page on request. A page that was read under another is read again."""
+        return crc32(repr([tuple(field) for field in self.fields]).encode()) >> 1
 
     def read(self, url: str, status: int, headers: Headers, body: bytes) -> tuple[Page, Document | None]:
         """Return the page, and its document if it is HTML that was served with success."""
@@ -47,18 +57,28 @@ class PageReader:
             else:
                 in_tags = document.meta("name", "robots", self.agent) + document.meta("http-equiv", "x-robots-tag")
                 self._add_links(page, document, headers)
+                self._add_facts(page, document, headers)
+        elif status == 401:
+            page.placeholder = WALL
         if in_headers or in_tags:
             page.robots = read_directives(in_headers + in_tags, self.agent)
         if in_headers:
             page.meta_robots = read_directives(in_tags, self.agent)
         return page, document
 
+    def _add_facts(self, page: Page, document: Document, headers: Headers) -> None:
+        page.canonical = canonical_url(document, headers.get(b"link", ()))
+        page.language = language_of(document, headers.get(b"content-language", ()))
+        page.published, page.placeholder = published_at(document), placeholder_of(document)
+        if self.fields:
+            page.fields = extract_fields(document, self.fields)
+
     def _add_links(self, page: Page, document: Document, headers: Headers) -> None:
         links = document.links(self.embedded)
         for value in headers.get(b"refresh", ()):
             target = Base(page.url).resolve(refresh_href(from_header(value)) or "")
             if target and target != page.url:
-                merge_link(links, Link(target, tag="refresh"))
+                merge_link(links, Link(target, tag="refresh", region="head"))
         page.links = [link for link in islice(links.values(), self.link_limit) if len(link.target) <= LONGEST_URL]
         if len(links) > self.link_limit:
             page.error = f"it has {len(links):,} links, of which LINK_LIMIT keeps the first {self.link_limit:,}"

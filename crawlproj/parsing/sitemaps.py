@@ -10,8 +10,7 @@ from io import BytesIO
 from lxml import etree
 from w3lib.encoding import html_to_unicode
 
-from crawlproj.parsing.pages import LONGEST_URL
-from crawlproj.parsing.urls import Base
+from crawlproj.parsing.urls import LONGEST_URL, Base
 
 SIZE_LIMIT = 50 * 2**20  # the protocol's, once unpacked
 ENTRY_LIMIT = 200_000  # four times the protocol's, which real sites overstep

@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 import can_ada
 
+LONGEST_URL = 16_384  # a longer one is data, not an address, and is not even recorded
 _ASCII = "".join(map(chr, range(128)))
 # Only names that cannot stand for content. `sid`, `session` and `utm_zone` can, and `sessions` learns about those.
 _PARAMETER = r"""

@@ -78,6 +78,8 @@ class GraphSpider(Spider):
 
     def lacks_copy(self, target: Target, stored: StoredPage) -> bool:
         """Say whether this run keeps something of the page that is not stored, so that a 304 would not do."""
+        if stored.extraction != self.crawl_run.parser.extraction and not stored.file:
+            return True
         wants_text = self._keeps_text and stored.mime in HTML_TYPES and text_may_be_kept(stored.robots, stored.verdict)
         if wants_text and not stored.text_sought:
             return True

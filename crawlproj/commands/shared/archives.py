@@ -45,10 +45,8 @@ def reporting() -> Iterator[tuple[Stage, Damages]]:
 
 def limits(settings: BaseSettings) -> tuple[PageReader, int]:
     """Return the parser that a crawl would use, and the most bytes that a page may have."""
+    from crawlproj.engine.page_reader import page_reader
     from crawlproj.engine.settings_check import check_settings
-    from crawlproj.engine.user_agent import robot_name_from
-    from crawlproj.parsing.pages import PageReader
 
     check_settings(settings)
-    reader = PageReader(robot_name_from(settings), settings.getint("LINK_LIMIT"))
-    return reader, settings.getint("DOWNLOAD_MAXSIZE") or LARGEST_PAGE
+    return page_reader(settings), settings.getint("DOWNLOAD_MAXSIZE") or LARGEST_PAGE

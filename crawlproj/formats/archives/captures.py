@@ -27,8 +27,8 @@ from crawlproj.items import Link, Page
 from crawlproj.parsing.directives import obey_directives
 from crawlproj.parsing.html import ANCHOR_LIMIT, merge_link, squeezed
 from crawlproj.parsing.maintext import main_text
-from crawlproj.parsing.pages import LONGEST_URL, PageReader
-from crawlproj.parsing.urls import normalise, origin_of, path_of
+from crawlproj.parsing.pages import PageReader
+from crawlproj.parsing.urls import LONGEST_URL, normalise, origin_of, path_of
 from crawlproj.store.crawling.pages import page_row
 from crawlproj.store.encoding import row_id
 from crawlproj.store.importing.captures import Capture, Mention
@@ -138,7 +138,7 @@ class CaptureReader:
         check_digests(record, [record.block])
         if not ((summary := read_wat(record)) and (url := _page_url(summary.url))):
             return None
-        page = summary.response.read(self.reader, url)[0]
+        page = summary.response.read(replace(self.reader, fields=()), url)[0]
         page.fetched_at = date_of(summary.date)
         if page.digest and summary.digest:
             page.digest = _hashed(summary.digest)
@@ -169,7 +169,7 @@ class CaptureReader:
         links: dict[str, Link] = {}
         for destination, anchor in listing.links:
             if (target := normalise(destination)) and target != url and len(target) <= LONGEST_URL:
-                merge_link(links, Link(target, squeezed(anchor, ANCHOR_LIMIT)))
+                merge_link(links, Link(target, squeezed(anchor, ANCHOR_LIMIT), region="main", unmarked=True))
         page = Page(url, 200, "text/html", fetched_at=listing.date, digest=_hashed(listing.digest))
         page.links = list(links.values())
         # Of a page that the archive held twice, the later one counts.

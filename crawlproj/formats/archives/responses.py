@@ -10,12 +10,13 @@ from datetime import UTC, datetime
 
 from crawlproj.formats.archives.bodies import dechunked, decompressed
 from crawlproj.formats.archives.records import DamagedError, Record
-from crawlproj.items import Page
+from crawlproj.items import WALL, Page
+from crawlproj.parsing.bot_checks import bot_check
 from crawlproj.parsing.html import Document
 from crawlproj.parsing.http_heads import HEADER_END, list_items, read_fields, stated_length
 from crawlproj.parsing.mime import HTML_TYPES, XML_TYPES, declared_type, sniffed_type
-from crawlproj.parsing.pages import LONGEST_URL, PageReader, content_type_of
-from crawlproj.parsing.urls import from_header, normalise
+from crawlproj.parsing.pages import PageReader, content_type_of
+from crawlproj.parsing.urls import LONGEST_URL, from_header, normalise
 
 CUT_SHORT = "the archive holds only the start of it"
 _BASE32 = re.compile("[A-Za-z2-7]{1,200}")
@@ -52,6 +53,8 @@ class Response:
         page, document = reader.read(url, self.status, self.headers, self.body)
         cut = not self.whole and page.mime in HTML_TYPES and 200 <= self.status < 300
         page.size, page.error = self.size, self.error or page.error or (CUT_SHORT if cut else None)
+        if bot_check(self.status, self.headers, self.body):
+            page.placeholder = WALL
         return page, document
 
 

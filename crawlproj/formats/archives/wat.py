@@ -53,7 +53,7 @@ def summary_of(page: Page, digest: str, whole: bool) -> bytes:
             metas.append({"http-equiv": "refresh", "content": f"0; url={link.target}"})
             continue
         path = f"{link.tag.upper()}@/{'src' if link.tag.endswith('frame') else 'href'}"
-        relation = " ".join(["nofollow"] * link.nofollow + ["stylesheet"] * link.asset)
+        relation = " ".join(dict.fromkeys([*(link.rel or "").split(), *["nofollow"] * link.nofollow]))
         links.append(
             {"path": path, "url": link.target, "text" if link.tag == "a" else "title": link.anchor, "rel": relation}
         )
@@ -91,7 +91,9 @@ def _markup(summary: dict[str, Any]) -> str:
     parts = [f"<!doctype html><title>{_escaped(head.get('Title', ''))}</title>"]
     if base := head.get("Base"):
         parts.append(f'<base href="{_escaped(base)}">')
-    parts += [f"<meta{_attributes(meta, 'name', 'http-equiv', 'content')}>" for meta in head.get("Metas", ())]
+    parts += [
+        f"<meta{_attributes(meta, 'name', 'property', 'http-equiv', 'content')}>" for meta in head.get("Metas", ())
+    ]
     for link in (*head.get("Link", ()), *summary.get("Links", ())):
         if (path := _PATH.match(link.get("path", ""))) and (href := link.get("url") or link.get("href")):
             tag, more = path[1].lower(), _attributes(link, "rel", "alt", "title")

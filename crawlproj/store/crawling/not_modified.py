@@ -38,7 +38,7 @@ def _obeying(stored: Row, changes: Row) -> Row:
     if _WITHHOLDING.intersection((stored["robots"] or "").split()) - directives:
         page["etag"] = page["last_modified"] = None  # only a whole answer can supply what is now allowed
     if "noindex" in directives:
-        page["title"], page["anchors"] = None, "\n".join([""] * len(page["marks"]))
+        page["title"], page["fields"], page["anchors"] = None, None, "\n".join([""] * len(page["marks"]))
     if directives & {"noindex", "noarchive"}:
         page["text"] = page["file"] = None
     if "nofollow" in directives:

@@ -16,6 +16,7 @@ from crawlproj.store.encoding import (
     UNMARKED,
     storable,
 )
+from crawlproj.store.fields import storable_fields
 
 # The fields of a Page that store.pages has a column for, with their types.
 FIELDS = {"fetched_at": "timestamptz", "status": "smallint", "size": "bigint", "digest": "bigint"}
@@ -24,7 +25,7 @@ FIELDS |= dict.fromkeys(("relevance", "grade", "dale_chall", "harris_jacobson", 
 FIELDS |= dict.fromkeys(("canonical", "language", "placeholder", "role"), "text") | {"published": "timestamptz"}
 FIELDS |= {"rendered": "boolean", "render_reason": "text", "render_problem": "text"}
 COLUMNS = FIELDS | {"robots": "text", "failed": "boolean", "fields": "jsonb"}
-COLUMNS |= {"meta_robots": "text", "text_sought": "boolean", "warc_record": "text"}
+COLUMNS |= {"meta_robots": "text", "text_sought": "boolean", "warc_record": "text", "extraction": "integer"}
 _NAMES = ", ".join(COLUMNS)
 _ROWS = f"""json_to_recordset(%(rows)s) n (
     id bigint, {", ".join(map(" ".join, COLUMNS.items()))}, targets bigint[], marks smallint[], anchors text,
@@ -136,6 +137,8 @@ def page_row(page_id: int, page: Page, link_ids: list[int], failed: bool = False
         row["robots"] = " ".join(page.robots)
     if page.meta_robots is not None:
         row["meta_robots"] = " ".join(page.meta_robots)
+    if page.download:
+        row["extraction"] = page.download.extraction
     if page.download and page.download.text_sought:
         row["text_sought"] = True
     if page.download and page.download.warc_record:
@@ -145,8 +148,8 @@ def page_row(page_id: int, page: Page, link_ids: list[int], failed: bool = False
     row["anchors"] = "\n".join([link.anchor.replace("\n", " ") for link in page.links])
     if rels := "\n".join([link.rel.replace("\n", " ") if link.rel else "" for link in page.links]).rstrip("\n"):
         row["rels"] = rels
-    if page.fields:
-        row["fields"] = page.fields
+    if page.fields and (fields := storable_fields(page.url, page.fields)):
+        row["fields"] = fields
     for name in row.keys() & {"title", "error", "verdict", "text", "anchors", "rels", "canonical", "language"}:
         row[name] = storable(row[name])
     if page.render_problem:

@@ -24,7 +24,7 @@ _TARGET_COLUMNS = f"""
     case when p.id is not null then p.text_sought is true or (select true from store.texts t where t.id = p.id) end,
     p.warc_record, {_SOUND}, p.digest, l.targets[:4] || l.targets[cardinality(l.targets) - 3:],
     case when p.status between 300 and 399 then (select url from store.urls t where t.id = l.targets[1]) end,
-    (p.rendered and p.render_reason <> 'sample') is true"""
+    (p.rendered and p.render_reason <> 'sample') is true, p.extraction"""
 _WITH_PAGE = "left join store.pages p on p.id = u.id left join store.links l on l.id = p.id"
 _TARGETS = f"""
     select {_TARGET_COLUMNS}
@@ -77,12 +77,14 @@ def sound_page_near(database: Database, crawl_id: int, target: Target) -> Target
 
 
 def _target(row: tuple[Any, ...]) -> Target:
-    *columns, mime, robots, verdict, file, text_sought, record, sound, digest, links, redirect, scripted = row
+    *columns, mime, robots, verdict, file, text_sought, record, sound, digest, links, redirect, scripted, extraction = (
+        row
+    )
     target = Target(*columns)
     if target.revisit:
         record = record and WarcRecord(*record.split(" "))
         kept = mime, (robots or "").split(), verdict, file, bool(text_sought), record
-        target.stored = StoredPage(*kept, bool(sound), digest, frozenset(links or ()), redirect, scripted)
+        target.stored = StoredPage(*kept, bool(sound), digest, frozenset(links or ()), redirect, scripted, extraction)
     return target
 
 

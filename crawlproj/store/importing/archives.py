@@ -10,6 +10,7 @@ from psycopg2.extras import Json
 
 from crawlproj.store.crawling.depths import measure_from
 from crawlproj.store.crawling.runs import store_ending
+from crawlproj.store.crawling.site_wide import mark_site_wide
 from crawlproj.store.crawls import Crawl, ensure_crawl, lock_crawl
 from crawlproj.store.database import Database
 from crawlproj.store.encoding import ARCHIVES, row_id
@@ -121,6 +122,7 @@ def end_ingest(database: Database, crawl_id: int) -> None:
         )
         ids = [row_id(crawl_id, seed) for seed in seeds] or database.column(_FIRST_PAGE, [crawl_id])
         measure_from(database, crawl_id, ids)
+        mark_site_wide(database, crawl_id, everything=True)
         store_ending(database, crawl_id, INGESTED)
 
 

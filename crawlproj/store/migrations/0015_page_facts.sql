@@ -6,6 +6,7 @@ alter table store.pages
     add published timestamptz,
     add fields jsonb,  -- the researcher's own: an object, or null if there are none
     add placeholder text,  -- what was served in place of the page: 'soft 404', or 'wall' for a login or a bot check
+    add extraction integer,  -- a hash of the settings that said what to read from it; a 304 serves only for the same
     add role text;  -- null for a page to read; 'feed'; 'checked' if CHECK_LINKS only asked whether it exists
 
 alter table store.page_changes add canonical text, add placeholder text;

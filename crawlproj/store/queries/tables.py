@@ -8,6 +8,7 @@ from typing import Any, Protocol
 from crawlproj.errors import UserError
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
+from crawlproj.store.fields import field_columns
 
 TYPES = {16: "bool", 20: "int", 21: "int", 23: "int", 700: "float", 701: "float", 1184: "time"}  # by type oid
 RESULTS = (  # the tables that an analysis writes
@@ -105,6 +106,16 @@ def open_table(database: Database, crawl: Crawl, name: str, as_of: datetime | No
     return _table_of(
         database, query + order, {"id": crawl.id, "name": crawl.name, "as_of": as_of, "analysis": analysis}
     )
+
+
+def with_field_columns(table: Table, crawl: Crawl) -> Table:
+    """Return the table with a column for each field in place of `fields`, which stays only if some field has none."""
+    if "fields" not in table.columns:
+        return table
+    columns, some_lack_one = field_columns(table.database, crawl.id, table.columns)
+    select = [f'"{name}"' for name in table.columns if name != "fields"]
+    select += [f'{column.sql} as "{column.name}"' for column in columns] + ["fields::text"] * some_lack_one
+    return _table_of(table.database, f"select {', '.join(select)} from ({table.query}) t".replace("%", "%%"), {})
 
 
 def open_network(database: Database, crawl: Crawl, name: str, analysis: str = "") -> tuple[Table, Table]:

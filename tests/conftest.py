@@ -12,6 +12,7 @@ from hypothesis import settings
 
 from crawlproj.services.postgres import Cluster
 from crawlproj.store.database import Database
+from tests.support.browsing import PROGRAMS, launched
 from tests.support.product import WRONG_TALLIES, Product, wait_until
 from tests.support.web import Web
 
@@ -91,3 +92,9 @@ def home():
     home = open_folder()
     yield home
     stop_and_remove(home)
+
+
+@pytest.fixture(scope="module", params=PROGRAMS)
+def browser(request):
+    with launched(request.param) as browser:
+        yield browser

@@ -10,7 +10,7 @@ import pytest
 
 from crawlproj.download.errors import CutShortError, FetchError, ResendError
 from crawlproj.download.meta import TRANSFER
-from tests.support.browsing import chromium
+from tests.support.browsing import launched
 from tests.support.raw import KEEP_OPEN, wire
 
 PAGE = b"<!doctype html><p>" + b"".join(b"Line %d. " % n for n in range(300)) + b'<a href="/next">next</a>'
@@ -148,7 +148,7 @@ def test_chromium_shows_and_refuses_the_same(serve):
     cases = SHOWN | {name: response for name, (response, _) in REFUSED.items()}
     paths = {f"/{number}".encode(): response for number, response in enumerate(cases.values())}
     server = serve(lambda request: paths.get(request.split()[1], wire(b"<p>Start")))
-    with chromium() as browser:
+    with launched("chromium") as browser:
         page = browser.new_page()
         page.goto(server.url(host="127.0.0.1"))
         read = "path => fetch(path).then(response => response.text()).catch(() => null)"

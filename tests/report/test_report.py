@@ -26,7 +26,7 @@ from crawlproj.store.crawls import ensure_crawl, get_crawl, lock_crawl
 from crawlproj.store.database import Database
 from crawlproj.store.importing.edge_lists import add_edges
 from tests.search.test_search import store
-from tests.support.browsing import chromium, visiting
+from tests.support.browsing import saved_by, visiting
 from tests.support.product import Product, wait_until
 from tests.support.web import Answer, Web, html
 
@@ -76,12 +76,6 @@ def shown(cluster, tmp_path_factory):
             port = int(re.search(r"http://127\.0\.0\.1:(\d+)/", serving._out.read_text())[1])
             report = folder / "test-report.html"
             yield SimpleNamespace(product=product, birds=birds, library=library, port=port, report=report, url=url)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 def get(shown, path, headers=None, **arguments):
@@ -150,9 +144,7 @@ def test_the_map_is_used_and_figures_are_saved(shown, browser):
         expect(figure.locator(".tip a")).to_have_attribute("href", shown.birds.url("/nasty"))
 
         def saved(section, kind):
-            with page.expect_download() as download:
-                page.locator(f"#{section} [data-save={kind}]").first.click()
-            return download.value.path().read_bytes()
+            return saved_by(page.locator(f"#{section} [data-save={kind}]").first)
 
         for section, text in (("cocitation", "Nasty </script>"), ("degrees", "In-degree k"), ("hosts", "birds")):
             assert text in "".join(etree.fromstring(saved(section, "svg")).itertext())

@@ -14,6 +14,7 @@ LIMITS = {
     "trap": ("cut off as a trap", "raise TRAP_CREDIT if the site is honest"),
     "redirects": ("behind too many redirects", "raise REDIRECT_MAX_TIMES"),
     "length": ("too long to fetch", "raise URLLENGTH_LIMIT"),
+    "blocked": ("blocked with steer", "nothing is needed, unless you undo a block with --unblock"),
     "lost": ("whose request could not be stored", "start afresh, and let the crawl run to its end"),
 }
 SITE_CURE = "run the same command later, or add -s ACCEPT_SITES=HOST if a site has changed for good"

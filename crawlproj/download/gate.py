@@ -4,7 +4,7 @@ import asyncio
 import random
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from crawlproj.download.errors import LongPauseError
@@ -107,6 +107,7 @@ class Gate:
         """`slots` are the paces of DOWNLOAD_SLOTS. `store_pause` gets a clock's name and a time by the wall clock."""
         self.pace, self._slots, self._shared, self._store_pause = pace, slots or {}, shared, store_pause
         self._clocks: dict[str, Clock] = {}
+        self._steered: dict[str, Pace] = {}  # by host
         self._sweep_at = 1_000
         self._unknown_before = float("-inf")
 
@@ -120,6 +121,23 @@ class Gate:
             self._unknown_before = time.monotonic()
         for name, seconds in pauses.items():
             self._clock(name).retry_at = time.monotonic() + seconds
+
+    def set_delays(self, delays: Mapping[str, float], idle: Mapping[str, float]) -> None:
+        """Give these hosts, and no others, a delay in place of any slot's. A pause that has begun changes with it.
+
+        `idle` has the seconds since each was last asked, by this run or another.
+        """
+        before = self._steered
+        self._steered = {host: replace(self.pace, delay=delay) for host, delay in delays.items()}
+        for host in before.keys() | self._steered.keys():
+            usual = self._slots.get(host, self.pace)
+            old, new = before.get(host, usual).delay, self._steered.get(host, usual).delay
+            clock = self._clock(f"host {host}")
+            ended = max(clock.ended, time.monotonic() - idle.get(host, float("inf")))
+            if new > old:
+                clock.paused_until = max(clock.paused_until, ended + new)
+            elif new < old:
+                clock.paused_until = min(clock.paused_until, ended + max(new, self.pace.delay))
 
     async def acquire(self, host: str, server: str) -> Turn:
         """Wait until both may be asked, and keep others from asking them until the turn is ended or released."""
@@ -152,7 +170,8 @@ class Gate:
 
     def end(self, turn: Turn, slot: str, seconds: float, size: int | None, retry_after: float = 0.0) -> None:
         """End a turn, and start the pause. `size` is that of the response, or None if there was none."""
-        now, pace = time.monotonic(), self._slots.get(slot, self.pace)
+        now = time.monotonic()
+        pace = self._steered.get(turn.host.name.removeprefix("host ")) or self._slots.get(slot, self.pace)
         pause = pace.pause(seconds, size or 0)
         turn.host.ended = turn.server.ended = now
         turn.host.paused_until = now + pause

@@ -6,11 +6,11 @@ holds it may be waiting for that very request. So such a request revokes an unus
 """
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from crawlproj.download.attempt import Attempt
-from crawlproj.download.errors import FetchError
+from crawlproj.download.errors import FetchError, RefusedError
 from crawlproj.download.gate import Gate, Turn
 from crawlproj.download.meta import PREFIX
 from crawlproj.download.router import Router
@@ -32,18 +32,21 @@ class Reservation:
 
 
 class Reservations:
-    def __init__(self, router: Router, gate: Gate) -> None:
-        self._router, self._gate = router, gate
+    def __init__(self, router: Router, gate: Gate, check_blocks: Callable[[str], None]) -> None:
+        """`check_blocks` raises RefusedError for a URL that is blocked."""
+        self._router, self._gate, self._check_blocks = router, gate, check_blocks
         self._unused: set[Reservation] = set()
 
     async def prepare(self, url: str, proxy: str | None = None) -> Reservation:
         """Find the URL's server. A host without an address is its own server, since a middleware may name a proxy."""
+        self._check_blocks(url)
         with suppress(FetchError):
             return Reservation(url, (await self._router.route(url, proxy)).server)
         return Reservation(url, host_of(url))
 
     async def acquire(self, reservation: Reservation) -> None:
-        """Wait for the reservation's turn, unless it has one."""
+        """Wait for the reservation's turn, unless it has one. This is also the last step before a request is sent."""
+        self._check_blocks(reservation.url)
         if reservation.turn is None and reservation.error is None:
             turn = await self._gate.acquire(reservation.host, reservation.server)
             if reservation.turn or reservation.attempt.done():
@@ -51,6 +54,11 @@ class Reservations:
             else:
                 reservation.turn = turn
                 self._unused.add(reservation)
+                try:
+                    self._check_blocks(reservation.url)
+                except RefusedError:
+                    self.release(reservation)
+                    raise
 
     async def acquire_by_revoking(self, reservation: Reservation, from_middlewares: bool) -> None:
         """As `acquire`, and revoke turns that are in the way: those of requests in the middlewares only if asked to."""

@@ -38,9 +38,15 @@ class BareSeeds:
                 await self._decide(undecided(*await database.call(stored_seeds)))
                 await self._record.writer.flush()
                 await database.call(unlock)
-                break
-            await asyncio.sleep(POLL_SECONDS)
+            else:
+                await asyncio.sleep(POLL_SECONDS)
         self._decided.set()
+
+    def decide_again(self) -> None:
+        """Learn that more may have been stored."""
+        if not self.busy:
+            self._decided.clear()
+            self._run.tasks.spawn(self.decide_all())
 
     async def given_seeds(self) -> list[str]:
         """Return this run's seeds, once each has its scheme."""
@@ -53,6 +59,7 @@ class BareSeeds:
 
         async def work() -> None:
             for url in queue:  # a site that links have led to under http is not begun again under https
+                await self._run.steering.wait_while_paused()
                 self._seeds.add_url(url if url in crawled else await self._choose(url, with_https(url)))
 
         try:

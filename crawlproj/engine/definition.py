@@ -15,6 +15,7 @@ from crawlproj.parsing.urls import host_of
 from crawlproj.store.crawling.bare_seeds import reopen_unanswered, undecided
 from crawlproj.store.crawls import Crawl, ensure_crawl, find_crawl, get_crawl, lock_crawl, opening, rename_crawl
 from crawlproj.store.database import Database
+from crawlproj.store.steering import inherit_steering
 
 logger = logging.getLogger(__name__)
 
@@ -38,9 +39,10 @@ def open_crawl(database: Database, wanted: Definition, shared: bool) -> Iterator
     """
     if wanted.needs_seeds and not wanted.seeds and not find_crawl(database, wanted.name):
         raise UserError(f"There is no crawl named {wanted.name!r} to carry on: start it with -a seeds=URL.")
-    if wanted.afresh:
-        _put_aside_if_complete(database, wanted)
+    earlier = _put_aside_if_complete(database, wanted) if wanted.afresh else None
     crawl = ensure_crawl(database, wanted.name, wanted.spider, wanted.arguments)
+    if earlier:
+        inherit_steering(database, crawl.id, earlier.id)
     if not shared:
         lock_crawl(database, crawl)
     with opening(database, crawl):
@@ -56,13 +58,20 @@ def open_crawl(database: Database, wanted: Definition, shared: bool) -> Iterator
         yield replace(crawl, seeds=seeds, bare_seeds=list(dict.fromkeys([*crawl.bare_seeds, *bare])), domains=domains)
 
 
-def _put_aside_if_complete(database: Database, wanted: Definition) -> None:
+def is_carried_on(crawl: Crawl, wanted: Definition) -> bool:
+    """Say whether a run with this definition goes on with the stored crawl of its name, or starts afresh."""
+    return not (wanted.afresh and crawl.spider == wanted.spider and crawl.ending == "complete" and not crawl.running)
+
+
+def _put_aside_if_complete(database: Database, wanted: Definition) -> Crawl | None:
     crawl = find_crawl(database, wanted.name)
-    if crawl and crawl.spider == wanted.spider and crawl.ending == "complete" and not crawl.running:
+    if crawl and not is_carried_on(crawl, wanted):
         name = f"{crawl.name[:150]}-{crawl.created_at.astimezone():%Y%m%d-%H%M%S}"
         name += f"-{crawl.id}" if find_crawl(database, name) else ""
         rename_crawl(database, crawl, name)
         logger.info("Starting afresh. The last crawl is now named %s, until you `crawlproj delete` it.", name)
+        return crawl
+    return None
 
 
 def _scope(crawl: Crawl, wanted: Definition, new_seeds: list[str]) -> list[str] | None:

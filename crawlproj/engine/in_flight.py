@@ -8,7 +8,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider, DownloadCancelledError, IgnoreRequest
 
 from crawlproj.download.attempt import ATTEMPT, Attempt
-from crawlproj.download.errors import LongPauseError, NotLeasedError
+from crawlproj.download.errors import LongPauseError, NotLeasedError, RefusedError
 from crawlproj.engine import internals
 from crawlproj.engine.interfaces import StoresPages, YieldsPages
 from crawlproj.engine.parser import PARSED, bare_page, may_pass
@@ -118,7 +118,7 @@ class InFlight:
             return
         self._storage.discard(target)
         if attempt.response is None and attempt.error is None:
-            self._recorder.skip(target, TURNED_AWAY)
+            self._recorder.skip(target, cause.skip if isinstance(cause, RefusedError) else TURNED_AWAY)
         elif request.meta.get(PARSED):  # a pipeline or a middleware dropped the page, but it was requested
             self._recorder.add_page(target, bare_page(request), may_pass(request))
         else:  # no item stands for it, and the spider's own pipelines would not know what to do with one

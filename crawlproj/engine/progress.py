@@ -68,4 +68,6 @@ class Progress:
         line = f"{fetched:,} fetched, {pending:,} pending, {rate:,.1f} pages/s, {count(errors, 'error')}"
         if not self._crawler.engine.running:
             return f"{line}, finishing the requests under way"
+        if run_of(self._crawler).steering.paused:
+            return f"{line}, paused with steer"
         return f"{line}, at least {duration(pending / rate)} left" if rate and pending else line

@@ -33,6 +33,7 @@ from crawlproj.errors import UserError, one_line
 from crawlproj.frontier.enqueuer import new_target
 from crawlproj.frontier.rules import Rules
 from crawlproj.frontier.scope import Scope
+from crawlproj.frontier.steering import Steering
 from crawlproj.items import Kind
 from crawlproj.runtime.tasks import BackgroundTasks
 from crawlproj.services.home import default_home, make_home
@@ -59,7 +60,8 @@ class CrawlRun:
         self.router = Router(self._resolver, settings.getbool("HTTPPROXY_ENABLED"))
         self.network = NetworkMonitor(settings.getfloat("NETWORK_PATIENCE"))
         self.gate = _make_gate(settings, record, self.fleet)
-        self.reservations = Reservations(self.router, self.gate)
+        self.steering = Steering()
+        self.reservations = Reservations(self.router, self.gate, self.steering.check)
         self.requests = InternalRequests(crawler, self.reservations)
 
         store = RuleStore(record.database, record.writer) if record else None
@@ -77,7 +79,8 @@ class CrawlRun:
     @cached_property
     def rules(self) -> Rules:
         names = "judge", "clear", "review", "studies"
-        return Rules(*([hook for rule in self.enabled_rules if (hook := rule.hook(name))] for name in names))
+        judges, *others = ([hook for rule in self.enabled_rules if (hook := rule.hook(name))] for name in names)
+        return Rules([*judges, self.steering.judge], *others)
 
     @cached_property
     def parser(self) -> ResponseParser:

@@ -24,6 +24,7 @@ from crawlproj.engine.run import run_of
 from crawlproj.engine.settings_check import accepted_sites
 from crawlproj.engine.site_trouble import JUDGE
 from crawlproj.engine.start import start_run
+from crawlproj.engine.steering_watcher import SteeringWatcher
 from crawlproj.fleet.local import when_leader_ends
 from crawlproj.frontier.control import ControlRequests
 from crawlproj.frontier.ending import end_run
@@ -75,10 +76,11 @@ class Scheduler(BaseScheduler):
         controls = ControlRequests(database, run.rules, partial(ask_for_control_page, run))
         sites = SiteContext(
             *(writer, run.rules, leases, strategy.limiter, run.gate, run.reservations, run.network),
-            *(monitoring, controls, self._fetch, self._wake_engine),
+            *(monitoring, controls, self._fetch, self._wake_engine, run.steering),
         )
         options = FrontierOptions(settings.getint("FRONTIER_SITES"), self._continuous)
         self._frontier = Frontier(options, database, sites, strategy, run.tasks)
+        self._watcher = SteeringWatcher(run, self._frontier, enqueuer, self._bare_seeds)
         start_run(settings, run, enqueuer)
 
     @classmethod
@@ -142,6 +144,7 @@ class Scheduler(BaseScheduler):
         record, tasks = self._record, self._run.tasks
         self._frontier.start()
         tasks.spawn(self._bare_seeds.decide_all())
+        tasks.spawn(self._watcher.watch_for_ever())
         if self._worker:
             self._worker.start(tasks, self._frontier, self.recorder)
             when_leader_ends(lambda: self._run.stop("shutdown"))

@@ -17,6 +17,7 @@ NO_SEED = "no seed could be fetched"
 ENDINGS = {
     "finished": SET_ASIDE,
     "shutdown": "interrupted",
+    "steered": "stopped with steer",
     "closespider_pagecount": "reached its page budget",
     "closespider_itemcount": "reached its item budget",
     "closespider_timeout": "reached its time limit",

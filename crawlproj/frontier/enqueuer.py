@@ -9,6 +9,7 @@ from crawlproj.items import Kind, Link, Page, Target
 from crawlproj.parsing.urls import origin_of
 from crawlproj.runtime.cache import RecentCache
 from crawlproj.store.crawling.batch import PENDING
+from crawlproj.store.crawling.blocked import BLOCKED
 from crawlproj.store.encoding import row_id
 
 REMEMBERED = 100_000  # forgetting a URL costs only an offer that the database ignores
@@ -69,6 +70,8 @@ class Enqueuer:
             max(target.kind, known[2]),
         )
         outcome = self.judge(target) or PENDING
+        if outcome.reason == BLOCKED:  # `delete --host` may remove its row, which the next link must then bring back
+            self._offered.pop(target.id)
         self._writer.batch.offers[target.id] = {
             "id": target.id,
             "site_id": target.site_id,

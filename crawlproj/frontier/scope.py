@@ -21,6 +21,10 @@ class Scope:
     def __contains__(self, url: str) -> bool:
         return self._domains is None or within(host_of(url), self._domains)
 
+    def replace(self, domains: Iterable[str] | None) -> None:
+        """Take over the scope as it is stored, since `steer` may have widened or narrowed it."""
+        self._domains = None if domains is None else set(domains)
+
     def widen(self, domain: str) -> None:
         if self._domains is not None and domain not in self._domains:
             self._domains.add(domain)

@@ -19,4 +19,5 @@ class Seeds:
         self._writer.request_commit()
 
     def add_url(self, url: str) -> None:
+        self._known.discard(url)  # it may have been withdrawn since
         self.add(self._enqueuer.target(url, 0))

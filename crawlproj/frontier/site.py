@@ -18,11 +18,13 @@ from crawlproj.frontier.leases import Leases
 from crawlproj.frontier.limiter import BestFirstLimiter
 from crawlproj.frontier.monitor import Judge, MonitorOptions, SiteMonitor
 from crawlproj.frontier.rules import Rules
+from crawlproj.frontier.steering import Steering
 from crawlproj.frontier.trouble_log import TroubleLog
 from crawlproj.frontier.window import Window
 from crawlproj.frontier.writer import BatchWriter
 from crawlproj.items import Kind, Site, Target
 from crawlproj.parsing.urls import host_of
+from crawlproj.runtime.interruption import Interruption
 from crawlproj.store.encoding import storable
 
 LONGEST_BACK_OFF = 3600.0
@@ -44,6 +46,7 @@ class SiteContext:
     controls: ControlRequests
     fetch: Callable[[Target, Reservation, Judge], Awaitable[Attempt]]  # returns when the download has ended
     wake_engine: Callable[[], None]
+    steering: Steering = field(default_factory=Steering)
     crowding: Crowding = field(default_factory=Crowding)
     log: TroubleLog = field(default_factory=TroubleLog)
     idle: set[int] = field(default_factory=set)  # the sites that can do nothing until the next commit
@@ -52,10 +55,11 @@ class SiteContext:
 class SiteCrawler:
     def __init__(self, site: Site, context: SiteContext, others_need_room: Callable[[], bool]) -> None:
         self.window = Window()
-        self._site, self._host = site, host_of(site.origin)
+        self._site, self.host = site, host_of(site.origin)
         self._context, self._others_need_room = context, others_need_room
         self._monitor = SiteMonitor(site, context.options, context.network)
         self._stored_trouble = site.trouble
+        self._waiting = Interruption()  # of all that comes before a page's request
         self._set_aside: str | None = None  # why, once it is set aside in this turn of work
         self._server: str | None = None  # on which it counts as active
         self._parked_on: str | None = None
@@ -74,6 +78,8 @@ class SiteCrawler:
         while self._rest is None and await self._has_work():
             try:
                 await self._fetch_next()
+            except InterruptedError:
+                pass
             except NotLeasedError as error:
                 self._rest, self._successor = 0.0, error.successor
             except LongPauseError as error:
@@ -93,6 +99,11 @@ class SiteCrawler:
         self.store_trouble()
         self._context.writer.batch.retired[self._site.id] = self._exit_state()
         self._context.writer.request_commit()
+
+    def reconsider(self) -> None:
+        """Stop waiting for a turn and choose afresh, since the crawl has been steered."""
+        self.window.more = self.window.outranked = True
+        self._waiting.interrupt()
 
     def store_trouble(self) -> None:
         if (trouble := self._monitor.trouble) != self._stored_trouble:
@@ -135,7 +146,10 @@ class SiteCrawler:
         self._back_off()
         if self._rest is not None:
             return
-        await context.gate.wait_out_pause(self._host)
+        if not context.steering.judge(self.window.targets[0]):  # a blocked URL is skipped at once
+            async with self._waiting.allowed():
+                await context.gate.wait_out_pause(self.host)
+                await context.steering.wait_while_paused()
         if not self.window.targets:
             return
         # After a doubtful answer try the far end, so that one broken folder is not taken for a broken site.
@@ -147,13 +161,16 @@ class SiteCrawler:
         target.site = self._site
         try:
             await context.leases.check_site(target)
-            if not (await self._has_room(target) and await self._passes_control(target) and await self._fetch(target)):
-                self.window.put_back(target)
+            async with self._waiting.allowed():
+                context.steering.check(target.url)
+                ready = not context.steering.paused and await self._has_room(target)
+                if not (ready and await self._passes_control(target) and await self._fetch(target)):
+                    self.window.put_back(target)
         except RefusedError as refusal:
             context.writer.batch.settle(target, refusal.skip)
             if limiter:
                 context.writer.request_commit()
-        except LongPauseError, NotLeasedError:
+        except LongPauseError, NotLeasedError, InterruptedError:
             self.window.put_back(target)
             raise
 
@@ -165,7 +182,7 @@ class SiteCrawler:
         if monitor.must_rest:
             self._put_aside(seconds if steps else max(seconds, TIME_SLICE))
         elif steps:
-            gate.back_off(self._host, seconds)
+            gate.back_off(self.host, seconds)
         self.store_trouble()
 
     async def _has_room(self, target: Target) -> bool:
@@ -198,13 +215,14 @@ class SiteCrawler:
             answer = answer_of_error(error, str(error), failed=True)
             if not error.permanent and not monitor.note_unreadable(answer):
                 return False
-            reservation = Reservation(target.url, self._host, error)
+            reservation = Reservation(target.url, self.host, error)
         else:
             await context.leases.check_budget(target)
             reservation = await context.reservations.prepare(target.url, _proxy(target))
         number = monitor.begin()
         try:
             await context.reservations.acquire(reservation)
+            self._waiting.forbid()
             attempt = await context.fetch(target, reservation, partial(monitor.judge, number, target))
         finally:
             context.reservations.release(reservation)

@@ -4,6 +4,7 @@ from typing import Any
 
 from crawlproj.analysis.methods import describe_cut, describe_missing
 from crawlproj.report.subject import Subject
+from crawlproj.store.queries.hosts import changes_shaping
 
 TITLE, PLACE = "Methods", 100
 PRIVATE = ("CONTACT", "FILES_STORE")  # a report is passed around, and these say nothing about the data
@@ -18,6 +19,7 @@ def gather(subject: Subject) -> dict[str, Any]:
         "cut": describe_cut(subject.summary),
         "missing": describe_missing(subject.summary),
         "obeyed": stored.get("ROBOTSTXT_OBEY", "").lower() in ("true", "1"),
+        "steering": changes_shaping(subject.database, subject.crawl),
         "seeds": subject.crawl.seeds[:MOST_SEEDS],
     }
 

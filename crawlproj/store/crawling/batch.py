@@ -17,6 +17,7 @@ from crawlproj.store.encoding import storable
 
 Row = dict[str, Any]
 PENDING, FETCHED = Skip("pending"), Skip("fetched")
+LATEST = 10  # pages that `status` lists
 REORDERED: Rank = (-1e9, 0)  # outranks any URL, so that a site whose priorities have moved is read again
 
 
@@ -141,13 +142,14 @@ _ADOPT = """
     update store.crawls set revision = revision + 1,
         adopted = adopted || array(select unnest(%(domains)s::text[]) except select unnest(domains || adopted))
     where id = %(crawl)s and not domains || adopted @> %(domains)s::text[]"""
-_NOW_IN_SCOPE = """
+NOW_IN_SCOPE = """
     update store.urls u set outcome = 'pending' where u.crawl_id = %(crawl)s and u.outcome = 'scope'
         and exists (select from unnest(%(domains)s::text[]) domain where strpos(u.url, domain) > 0)"""
 _ALIVE = "update store.crawls set updated_at = now() where id = %(crawl)s and updated_at < now() - interval '1 s'"
-_PACE = """
-    insert into store.paces as p values (%(crawl)s, now(), %(pages)s)
-    on conflict (crawl_id) do update set counted_at = now(), pages = p.pages * store.faded(p.counted_at) + %(pages)s"""
+_PACE = f"""
+    insert into store.paces as p values (%(crawl)s, now(), %(pages)s, %(latest)s::bigint[])
+    on conflict (crawl_id) do update set counted_at = now(), pages = p.pages * store.faded(p.counted_at) + %(pages)s,
+        latest = p.latest[cardinality(p.latest) + cardinality(excluded.latest) - {LATEST - 1}:] || excluded.latest"""
 _SEEDS = """
     update store.crawls set revision = revision + 1,
         seeds = seeds || array(select unnest(%(seeds)s::text[]) except select unnest(seeds))
@@ -155,7 +157,7 @@ _SEEDS = """
 
 _TRAFFIC = """
     update store.sites s set pages = s.pages + n.pages, requests = s.requests + n.requests,
-        seconds = s.seconds + n.seconds
+        seconds = s.seconds + n.seconds, requested_at = case when n.requests > 0 then now() else s.requested_at end
     from json_to_recordset(%(rows)s) n (id bigint, pages bigint, requests bigint, seconds float) where s.id = n.id"""
 _RETIRE = """
     update store.sites s set failures = n.failures, set_aside = n.set_aside,
@@ -191,52 +193,57 @@ _PAUSES = """
 
 def commit(database: Database, crawl_id: int, batch: Batch) -> dict[int, Rank]:
     """Record the batch, and return the best new rank of each site that gained pending URLs."""
+    with database.transaction():
+        lock_writes(database, crawl_id)
+        return record_batch(database, crawl_id, batch)
+
+
+def record_batch(database: Database, crawl_id: int, batch: Batch) -> dict[int, Rank]:
+    """As `commit`, within a transaction that holds the crawl's write lock."""
 
     def given(rows: Any = None, **more: Any) -> dict[str, Any]:
         return {"crawl": crawl_id, "rows": as_json(rows), **more}
 
-    with database.transaction():
-        lock_writes(database, crawl_id)
-        changes = Changes(database)
-        if batch.pages:
-            record_pages(database, crawl_id, batch.pages)
-        if batch.revisits:
-            record_revisits(database, crawl_id, batch.revisits)
-        if batch.settled:
-            changes.run(_SETTLE, given(batch.settled), lowered="u.depth < n.depth")
-        if batch.offers:
-            changes.run(_OFFER, given(list(batch.offers.values())), lowered="u.xmax <> 0")
-        if batch.again:
-            wrong = [url_id for url_id, row in batch.again.items() if row.get("wrong")]
-            forget_pages(database, crawl_id, _NEVER_TRUE, ids=list(batch.again), wrong=wrong)
-            changes.run(_AGAIN, given(list(batch.again.values())))
-        if batch.robots and (changed := database.rows(_ROBOTS, given(list(batch.robots.values())))):
-            changes.run(_ROBOTS_CHANGED, given(sites=[row.id for row in changed]))
-        if batch.adopted:
-            database.run(_ADOPT, given(domains=batch.adopted))
-            changes.run(_NOW_IN_SCOPE, given(domains=batch.adopted))
-        if batch.seeds:
-            database.run(_SEEDS, given(seeds=batch.seeds))
-        gained = changes.finish()
-        if batch.priorities:
-            moves = Changes(database)
-            moves.run(_PRIORITIES, given(ids=list(batch.priorities), priorities=list(batch.priorities.values())))
-            gained |= dict.fromkeys(moves.finish(), REORDERED)
-        if batch.clues or batch.lessons or batch.words:
-            record_learning(database, crawl_id, batch.clues, batch.lessons, batch.words)
-        for statement, rows in (
-            (_SITEMAPS, batch.sitemaps),
-            (_TRAFFIC, batch.traffic),
-            (_TROUBLES, batch.troubles),
-            (_RETIRE, batch.retired),
-            (_WAKE_PARKED, batch.retired),
-        ):
-            if rows:
-                database.run(statement, given(list(rows.values())))
-        record_session_ids(database, crawl_id, batch.session_ids)
-        if batch.pauses:
-            database.run(_PAUSES, given(batch.pauses))
-        if fetched := len(batch.pages) + len(batch.revisits):
-            database.run(_PACE, given(pages=fetched))
-        database.run(_ALIVE, given())
+    changes = Changes(database)
+    if batch.pages:
+        record_pages(database, crawl_id, batch.pages)
+    if batch.revisits:
+        record_revisits(database, crawl_id, batch.revisits)
+    if batch.settled:
+        changes.run(_SETTLE, given(batch.settled), lowered="u.depth < n.depth")
+    if batch.offers:
+        changes.run(_OFFER, given(list(batch.offers.values())), lowered="u.xmax <> 0")
+    if batch.again:
+        wrong = [url_id for url_id, row in batch.again.items() if row.get("wrong")]
+        forget_pages(database, crawl_id, _NEVER_TRUE, ids=list(batch.again), wrong=wrong)
+        changes.run(_AGAIN, given(list(batch.again.values())))
+    if batch.robots and (changed := database.rows(_ROBOTS, given(list(batch.robots.values())))):
+        changes.run(_ROBOTS_CHANGED, given(sites=[row.id for row in changed]))
+    if batch.adopted:
+        database.run(_ADOPT, given(domains=batch.adopted))
+        changes.run(NOW_IN_SCOPE, given(domains=batch.adopted))
+    if batch.seeds:
+        database.run(_SEEDS, given(seeds=batch.seeds))
+    gained = changes.finish()
+    if batch.priorities:
+        moves = Changes(database)
+        moves.run(_PRIORITIES, given(ids=list(batch.priorities), priorities=list(batch.priorities.values())))
+        gained |= dict.fromkeys(moves.finish(), REORDERED)
+    if batch.clues or batch.lessons or batch.words:
+        record_learning(database, crawl_id, batch.clues, batch.lessons, batch.words)
+    for statement, rows in (
+        (_SITEMAPS, batch.sitemaps),
+        (_TRAFFIC, batch.traffic),
+        (_TROUBLES, batch.troubles),
+        (_RETIRE, batch.retired),
+        (_WAKE_PARKED, batch.retired),
+    ):
+        if rows:
+            database.run(statement, given(list(rows.values())))
+    record_session_ids(database, crawl_id, batch.session_ids)
+    if batch.pauses:
+        database.run(_PAUSES, given(batch.pauses))
+    if fetched := batch.pages + batch.revisits:
+        database.run(_PACE, given(pages=len(fetched), latest=[row["id"] for row in fetched[-LATEST:]]))
+    database.run(_ALIVE, given())
     return gained

@@ -33,13 +33,18 @@ def remeasure(database: Database, crawl_id: int) -> bool:
         return False
     with database.transaction():
         lock_writes(database, crawl_id)
-        database.run(_START, [crawl_id])
-        round_number = 0
-        while database.run(_STEP, [round_number]):
-            round_number += 1
-        database.run(_APPLY, [crawl_id])
-        database.run("update store.crawls set measured_at = now() where id = %s", [crawl_id])
+        measure_again(database, crawl_id)
     return True
+
+
+def measure_again(database: Database, crawl_id: int) -> None:
+    """Measure every depth from the seeds, within a transaction that holds the crawl's write lock."""
+    database.run(_START, [crawl_id])
+    round_number = 0
+    while database.run(_STEP, [round_number]):
+        round_number += 1
+    database.run(_APPLY, [crawl_id])
+    database.run("update store.crawls set measured_at = now() where id = %s", [crawl_id])
 
 
 def measure_from(database: Database, crawl_id: int, seed_ids: list[int]) -> None:

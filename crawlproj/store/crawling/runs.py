@@ -6,7 +6,9 @@ from psycopg2.extras import Json
 
 from crawlproj import __version__
 from crawlproj.errors import UserError
-from crawlproj.store.crawling.changes import Changes
+from crawlproj.store.crawling.batch import NOW_IN_SCOPE
+from crawlproj.store.crawling.blocked import mark_blocked
+from crawlproj.store.crawling.changes import Changes, lock_writes
 from crawlproj.store.crawling.revisits import UNREAD_SITEMAP
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
@@ -80,6 +82,18 @@ def begin_run(
         again += [_PROVISIONAL, _SITEMAPS + UNREAD_SITEMAP] * (not crawl.running)
         for query in again:
             changes.run(_AGAIN.format(query), {"crawl": crawl.id})
+        changes.finish()
+        if not crawl.running:
+            mark_blocked(database, crawl.id)
+
+
+def reopen_seeds(database: Database, crawl_id: int, seeds: list[str], domains: list[str]) -> None:
+    """Make pending what a worker may have skipped before it knew of these seeds and this scope."""
+    with database.transaction():
+        lock_writes(database, crawl_id)
+        changes = Changes(database)
+        changes.run(_SKIPPED_SEEDS, {"ids": [row_id(crawl_id, seed) for seed in seeds]}, lowered="true")
+        changes.run(NOW_IN_SCOPE, {"crawl": crawl_id, "domains": domains})
         changes.finish()
 
 

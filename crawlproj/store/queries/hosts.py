@@ -1,0 +1,102 @@
+"""What a crawl has asked of each host, and what is left to ask."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from crawlproj.parsing.blocklist import Blocklist
+from crawlproj.store.crawls import Crawl
+from crawlproj.store.database import Database
+from crawlproj.store.steering import Change, changes_of
+
+# The `strpos` is there for speed.
+ON_HOST = "u.crawl_id = %(crawl)s and strpos(u.url, %(host)s) > 0 and store.host_of(u.url) = %(host)s"
+_HOSTS = """
+    with errors as (
+        select u.site_id as id, count(*) from store.pages p join store.urls u using (id)
+        where p.crawl_id = %(crawl)s and (p.error is not null or p.status >= 400) group by 1
+    )
+    select store.host_of(s.origin), sum(s.pages)::bigint, sum(case when s.waiting then (
+            select count(*) from store.urls u where u.site_id = s.id and u.outcome = 'pending'
+        ) else 0 end)::bigint,
+        coalesce(sum(e.count), 0)::bigint, sum(s.requests)::bigint,
+        coalesce(sum(s.seconds) / nullif(sum(s.requests), 0), 0), coalesce(max(r.crawl_delay), 0),
+        greatest(max(s.requested_at), max(r.fetched_at)), max(s.trouble)
+    from store.sites s left join errors e using (id) left join store.robots r using (id)
+    where s.crawl_id = %(crawl)s and (%(host)s::text is null or store.host_of(s.origin) = %(host)s) group by 1"""
+_PAGE = "u.url, p.fetched_at, coalesce(p.error, p.status::text), p.size, p.visits, p.first_fetched_at"
+_LATEST = f"""
+    select {_PAGE} from store.pages p join store.urls u using (id)
+    where p.id = any((select latest from store.paces where crawl_id = %s)::bigint[]) order by p.fetched_at desc"""
+_FETCHES = f"""
+    select *, count(*) over () from (
+        select {_PAGE} from store.urls u join store.pages p using (id) where {ON_HOST}
+        union all
+        select u.url, m.fetched_at, coalesce(m.error, 'sitemap'), null, null, null
+        from store.sitemaps m join store.urls u using (id) where m.crawl_id = %(crawl)s and {ON_HOST}
+        union all
+        select s.origin || '/robots.txt', r.fetched_at, 'robots.txt', null, null, null
+        from store.sites s join store.robots r using (id)
+        where s.crawl_id = %(crawl)s and store.host_of(s.origin) = %(host)s
+    ) fetches order by fetched_at desc, url limit %(most)s offset %(start)s"""
+
+
+class HostRow(NamedTuple):
+    host: str
+    pages: int
+    pending: int
+    errors: int
+    requests: int  # for pages and sitemaps, retries and revisits included
+    response_seconds: float  # on average
+    crawl_delay: float
+    requested_at: datetime | None
+    trouble: str | None
+
+
+class Fetch(NamedTuple):
+    """The last visit to a URL."""
+
+    url: str
+    fetched_at: datetime
+    answer: str | None  # a status, or an error
+    size: int | None
+    visits: int | None  # counted for pages alone
+    first_fetched_at: datetime | None
+    total: int = 0  # of the host's URLs that were fetched
+
+
+def host_rows(database: Database, crawl_id: int, host: str | None = None) -> list[HostRow]:
+    return database.fetch(HostRow, _HOSTS, {"crawl": crawl_id, "host": host})
+
+
+def known_hosts(database: Database, crawl_id: int) -> set[str]:
+    return set(database.column("select store.host_of(origin) from store.sites where crawl_id = %s", [crawl_id]))
+
+
+def changes_shaping(database: Database, crawl: Crawl) -> list[Change]:
+    """Return the crawl's own changes, and those blocks for all crawls that touch a host which it knows of."""
+    changes = changes_of(database, crawl.id)
+    if not any(change.for_all for change in changes):
+        return changes
+    query = "select distinct store.host_of(url) from store.urls where crawl_id = %s and outcome = 'blocked'"
+    hosts = known_hosts(database, crawl.id).union(database.column(query, [crawl.id]))
+    everywhere = Blocklist(block for change in changes if change.for_all for block in change.subjects)
+    touching = {block for host in hosts for block in everywhere.touching(host)}
+    narrowed = (c._replace(subjects=[s for s in c.subjects if s in touching]) if c.for_all else c for c in changes)
+    return [change for change in narrowed if change.subjects or not change.for_all]
+
+
+def latest_fetches(database: Database, crawl_id: int) -> list[Fetch]:
+    """Return the last few pages of the last run, newest first."""
+    return database.fetch(Fetch, _LATEST, [crawl_id])
+
+
+def fetches_from(database: Database, crawl_id: int, host: str, most: int | None = None, start: int = 0) -> list[Fetch]:
+    """Return the pages, sitemaps and robots.txt files that were fetched from a host, newest first."""
+    return database.fetch(Fetch, _FETCHES, {"crawl": crawl_id, "host": host, "most": most, "start": start})
+
+
+def held_back(database: Database, _: int) -> dict[str, float]:
+    """Return the seconds for which each host is still to be left alone, such as by its Retry-After."""
+    query = """select substr(name, 6), extract(epoch from until - now())::float from store.pauses
+        where name like 'host %' and until > now()"""
+    return dict(database.rows(query))

@@ -110,6 +110,7 @@ class StoredPage(NamedTuple):
     redirect: str | None = None
     scripted: bool = False  # its scripts had a part in it
     extraction: int | None = None  # as in Download
+    checked_at: datetime | None = None  # if it was only checked; long ago if that failed in a way that may pass
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -235,6 +236,7 @@ class Target:
     last_modified: str | None = None
     stored: StoredPage | None = None  # on a revisit
     site: Site | None = None  # set while it is the frontier that is about to fetch it
+    checked_despite: Skip | None = None  # why it is not crawled, if CHECK_LINKS only asks whether it exists
 
     @property
     def conditions(self) -> dict[str, str]:

@@ -42,7 +42,9 @@ HOST_PAGE_BUDGET = 0  # pages from each host; 0 for no limit
 URL_ALLOW: list[str] = []  # regular expressions; if there are any, a linked page must match one
 URL_DENY: list[str] = []  # regular expressions; a URL that matches one is not fetched
 BINARY_EXTENSIONS = sorted(BINARY)  # URLs with these extensions are recorded, not fetched
-SITEMAPS_ENABLED = True  # `domain` and `media` read the sitemaps that robots.txt names
+SITEMAPS_ENABLED = True  # `domain` and `media` read the sitemaps that robots.txt names, and linked feeds
+READ_PDF = False  # fetch PDFs, and read their links and text
+CHECK_LINKS = False  # ask once whether each target outside the scope, and each binary file, exists
 TRAP_CREDIT = 150  # pages that add nothing, after which that part of a site is cut short; 0 turns trap rules off
 REDIRECT_MAX_TIMES = 20  # redirects in a row
 

@@ -82,7 +82,7 @@ def ingest_archives(database: Database, name: str, paths: list[Path], settings: 
     from crawlproj.store.importing.archives import begin_ingest, end_ingest
     from crawlproj.store.queries.status import counts
 
-    reader, size_limit = limits(settings)
+    reader, size_limit = limits(settings, feeds=True)
     keep_text = settings.getbool("KEEP_TEXT")
     used = {"KEEP_TEXT": keep_text, "LINK_LIMIT": reader.link_limit, "DOWNLOAD_MAXSIZE": size_limit}
     crawl = begin_ingest(database, name, used)

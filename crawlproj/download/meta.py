@@ -34,6 +34,7 @@ class BodyPolicy:
     """How much of a body the handler reads. Without one it reads all, up to `download_maxsize`."""
 
     only_html: bool = False  # leave any other body unread
+    further_types: frozenset[str] = frozenset()  # that are read in spite of `only_html`
     truncate: bool = False  # past the size limit, keep the start of the body instead of failing
     collect: Collector | None = None
 

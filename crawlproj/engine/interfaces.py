@@ -16,6 +16,7 @@ class YieldsPages(Protocol):
     """A spider whose items are pages, and whose links the frontier follows: `spiders.graph.GraphSpider`."""
 
     embedded: ClassVar[bool]
+    reads_sitemaps: ClassVar[bool]
 
     def definition(self) -> Definition: ...
 
@@ -32,6 +33,7 @@ class IsRule(Protocol):
 
     reason: str
     setup: Any
+    limits_following: bool
 
     def hook(self, name: str) -> Callable[..., Any] | None: ...
 

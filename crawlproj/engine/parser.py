@@ -17,11 +17,13 @@ from crawlproj.engine.renderer import Outcome, Renderer
 from crawlproj.engine.site_trouble import JUDGEMENT, TARGET, Judgement, judge
 from crawlproj.frontier.answers import Answer, Health, answer_of_page
 from crawlproj.frontier.enqueuer import new_target
+from crawlproj.frontier.link_checks import as_check
 from crawlproj.frontier.monitor import Decision
 from crawlproj.frontier.rules import Rules
 from crawlproj.frontier.writer import BatchWriter
 from crawlproj.items import ORPHAN_DEPTH, WALL, Download, Page, Target
 from crawlproj.parsing.html import Document, Extractor
+from crawlproj.parsing.mime import HTML_TYPES
 from crawlproj.parsing.pages import Headers, by_name
 from crawlproj.parsing.pool import ParserPool
 from crawlproj.parsing.urls import normalise
@@ -38,9 +40,10 @@ class ResponseParser:
         self, crawler: Crawler, rules: Rules, writer: BatchWriter | None, crawl_id: int, renderer: Renderer
     ) -> None:
         settings, spider = crawler.settings, crawler.spider if isinstance(crawler.spider, YieldsPages) else None
-        self._reader = page_reader(settings, bool(spider and spider.embedded))
-        self.extraction = self._reader.extraction
-        self._pool = ParserPool(self._reader, spider.studies() if spider else ())
+        reader = page_reader(settings, bool(spider and spider.embedded), bool(spider and spider.reads_sitemaps))
+        self.extraction, self.further_types = reader.extraction, reader.further_types
+        self._reader = replace(reader, further_types=frozenset())  # this process has no limits to read a PDF within
+        self._pool = ParserPool(reader, spider.studies() if spider else ())
         self._rules, self._writer, self._crawl_id = rules, writer, crawl_id
         self.renderer = renderer
         self._at_once = asyncio.Semaphore(PARSED_AT_ONCE)
@@ -85,6 +88,8 @@ class ResponseParser:
             return await self._pool.read(target.url, response.status, as_utf8, body, studies + further)
 
         outcome = Outcome(*await self._read_served(target, response, headers, studies + self.renderer.studies))
+        if target.checked_despite or outcome.page.mime not in HTML_TYPES:
+            return outcome, Answer(Health.SOUND)
         if outcome.document and not is_cut_short(response):
             outcome = await self.renderer.process(target, outcome, parse_settled)
         if outcome.document is None or outcome.is_unseen:
@@ -131,6 +136,8 @@ class ResponseParser:
 
     def _reviewed(self, request: Request, response: Response | None, outcome: Outcome) -> Parsed:
         target, attempt, page, document = _target(request), _attempt(request), outcome.page, outcome.document
+        if target.checked_despite:
+            page, document = as_check(page), None
         page.error = attempt.cut_short or page.error
         page.depth = target.depth if target.depth < ORPHAN_DEPTH else None
         failed = may_pass(request) or outcome.failed
@@ -149,7 +156,7 @@ def bare_page(request: Request) -> Page:
         page.placeholder = WALL if _bot_check(request) else None
     else:
         page.error = attempt.problem
-    return page
+    return as_check(page) if _target(request).checked_despite else page
 
 
 def may_pass(request: Request) -> bool:

@@ -20,7 +20,7 @@ from crawlproj.download.resolver import Resolver
 from crawlproj.download.router import Router
 from crawlproj.engine import internals
 from crawlproj.engine.definition import definition_of
-from crawlproj.engine.interfaces import IsRule
+from crawlproj.engine.interfaces import IsRule, YieldsPages
 from crawlproj.engine.internal_requests import InternalRequests
 from crawlproj.engine.page_resources import PageResources
 from crawlproj.engine.parser import ResponseParser
@@ -31,6 +31,7 @@ from crawlproj.engine.rule_context import RuleContext, RuleStore
 from crawlproj.engine.settings_check import in_fleet, slot_paces
 from crawlproj.errors import UserError, one_line
 from crawlproj.frontier.enqueuer import new_target
+from crawlproj.frontier.link_checks import LinkChecks
 from crawlproj.frontier.rules import Rules
 from crawlproj.frontier.scope import Scope
 from crawlproj.frontier.steering import Steering
@@ -79,8 +80,14 @@ class CrawlRun:
     @cached_property
     def rules(self) -> Rules:
         names = "judge", "clear", "review", "studies"
-        judges, *others = ([hook for rule in self.enabled_rules if (hook := rule.hook(name))] for name in names)
-        return Rules([*judges, self.steering.judge], *others)
+        judges, clears, reviews, studies = (
+            [hook for rule in self.enabled_rules if (hook := rule.hook(name))] for name in names
+        )
+        settings, checks = self._crawler.settings, None
+        if settings.getbool("CHECK_LINKS") and isinstance(self._crawler.spider, YieldsPages):
+            waived = [hook for rule in self.enabled_rules if rule.limits_following and (hook := rule.hook("judge"))]
+            checks = LinkChecks(waived, settings.getfloat("REVISIT_DAYS"))
+        return Rules([*judges, self.steering.judge], clears, reviews, studies, checks)
 
     @cached_property
     def parser(self) -> ResponseParser:

@@ -9,9 +9,10 @@ from crawlproj.engine.carried_settings import recorded_settings
 from crawlproj.engine.run import CrawlRun
 from crawlproj.frontier.enqueuer import Enqueuer
 from crawlproj.frontier.writer import MOST_OFFERS
+from crawlproj.items import CHECKED
 from crawlproj.store.crawling.batch import Batch, commit
 from crawlproj.store.crawling.revisits import mark_due
-from crawlproj.store.crawling.runs import TLS_SETUP, stored_pauses
+from crawlproj.store.crawling.runs import PDF_SETUP, TLS_SETUP, stored_pauses
 from crawlproj.store.encoding import row_id
 
 TLS_SETTINGS = (
@@ -27,6 +28,10 @@ def start_run(settings: BaseSettings, run: CrawlRun, enqueuer: Enqueuer) -> None
     assert run.record
     crawl, definition, database = run.record.crawl, run.record.definition, run.record.connection
     setups = {rule.reason: rule.setup for rule in run.enabled_rules if rule.reason}
+    if run.rules.checks:  # so that what those rules skipped in earlier runs is checked now
+        setups |= {rule.reason: [rule.setup, CHECKED] for rule in run.enabled_rules if rule.limits_following}
+    if settings.getbool("READ_PDF"):
+        setups[PDF_SETUP] = True
     setups[router.REASON] = row_id(0, repr([crawl.seeds, crawl.domains, settings.getdict("DNS_OVERRIDES")]))
     setups[TLS_SETUP] = row_id(0, repr([*map(settings.get, TLS_SETTINGS), *map(os.environ.get, TLS_VARIABLES)]))
     with run.record.begin(setups, recorded_settings(settings), settings.getbool("RETRY_ERRORS")):

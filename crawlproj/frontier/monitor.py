@@ -91,6 +91,8 @@ class SiteMonitor:
         self._judged_request = max(number, self._judged_request)
         if answer.marks & self._stand_in:
             answer = Answer(Health.REFUSED, ALL_ALIKE, answer.marks)
+        if target.checked_despite and self._settles_check(answer):
+            return Decision.RECORD
         if not answer.doubtful:
             if number >= self._doubted_request:
                 self._note_good(target, answer)
@@ -133,9 +135,11 @@ class SiteMonitor:
         elif new and self._has_control is False and answer.health == Health.REFUSED:
             self.failures += 1
 
-    def note_unreadable(self, answer: Answer) -> bool:
+    def note_unreadable(self, target: Target, answer: Answer) -> bool:
         """Learn that robots.txt cannot be read, and say whether the site is to be taken for gone."""
-        if not answer.from_server and self._accepts(answer):
+        if not answer.from_server and (
+            self._accepts(answer) or (target.checked_despite and self._settles_check(answer))
+        ):
             return True
         self.last_doubt = answer
         self._count_failure(answer, whole_site=True, weight=2)
@@ -205,6 +209,12 @@ class SiteMonitor:
             return False
         still_there = self._may_accept and answer.problem == self._site.trouble
         return self._user_accepts or (still_there and (answer.from_server or self._network.is_working))
+
+    def _settles_check(self, answer: Answer) -> bool:
+        """A link is broken whether its page or its whole site is at fault, so a refusal or silence is not doubted."""
+        if answer.from_server:
+            return answer.doubtful and answer.health != Health.FAILED
+        return not answer.local and self._network.is_working
 
     def _believe(self, target: Target, answer: Answer) -> Decision:
         if self._credit > 0:

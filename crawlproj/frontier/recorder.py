@@ -52,7 +52,8 @@ class Recorder:
                 if url != page.url:
                     links.setdefault(url, Link(url, tag="request")).skip = None
             page = replace(page, links=list(links.values()))
-        self._strategy.observe(target, page)
+        if not target.checked_despite:
+            self._strategy.observe(target, page)
         priorities = [target.priority] * len(page.links) if page.redirect else self._strategy.priorities(page)
         self._offer_children(target)
         link_ids = self._enqueuer.offer_links(target, page, priorities, offered=children)

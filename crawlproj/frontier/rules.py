@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from crawlproj.download.errors import RefusedError
+from crawlproj.frontier.link_checks import LinkChecks
 from crawlproj.items import Page, Skip, Target
 from crawlproj.parsing.html import Document, Extractor
 
@@ -17,10 +18,16 @@ class Rules:
     clears: Sequence[Callable[[Target], Awaitable[Skip | None]]] = ()
     reviews: Sequence[Callable[[Page, Document | None, Target], None]] = ()
     study_lists: Sequence[Callable[[Target], Sequence[Extractor[Any]]]] = ()
+    checks: LinkChecks | None = None
 
     def judge(self, target: Target) -> Skip | None:
+        """Return the first refusal. Also note in the target whether it is only to be checked."""
+        waived: Sequence[object] = ()
+        if self.checks:
+            target.checked_despite = self.checks.skip_to_check(target)
+            waived = self.checks.judges if target.checked_despite else ()
         for judge in self.judges:
-            if skip := judge(target):
+            if (skip := judge(target)) and judge not in waived:
                 return skip
         return None
 

@@ -213,7 +213,7 @@ class SiteCrawler:
             await context.rules.clear(target)
         except FetchError as error:
             answer = answer_of_error(error, str(error), failed=True)
-            if not error.permanent and not monitor.note_unreadable(answer):
+            if not error.permanent and not monitor.note_unreadable(target, answer):
                 return False
             reservation = Reservation(target.url, self.host, error)
         else:

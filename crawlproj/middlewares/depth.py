@@ -18,4 +18,4 @@ class DepthMiddleware(Rule):
 
     def judge(self, target: Target) -> Skip | None:
         too_far = target.depth % ORPHAN_DEPTH > self._limit + (target.kind == Kind.EMBEDDED)
-        return self._skip if too_far and not target.listed else None
+        return self._skip if too_far and not (target.listed or target.checked_despite) else None

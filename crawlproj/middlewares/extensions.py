@@ -11,9 +11,11 @@ class ExtensionMiddleware(Rule):
     """Leaves alone the URLs whose extension, one of BINARY_EXTENSIONS, promises something other than a page."""
 
     reason = BINARY.reason
+    limits_following = True
 
     def __init__(self, crawler: Crawler) -> None:
         listed = {word.strip(". ").lower() for word in crawler.settings.getlist("BINARY_EXTENSIONS")}
+        listed -= {"pdf"} if crawler.settings.getbool("READ_PDF") else set()
         self._extensions = listed - {""} - getattr(crawler.spider, "wanted_extensions", frozenset())
         self.setup = sorted(self._extensions)
 

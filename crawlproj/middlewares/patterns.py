@@ -23,7 +23,7 @@ class PatternMiddleware(Rule):
         for pattern in self._deny:
             if pattern.search(target.url):
                 return Skip(self.reason, f"URL_DENY has {pattern.pattern}")
-        linked = target.depth > 0 and target.kind <= Kind.PAGE
+        linked = target.depth > 0 and target.kind <= Kind.PAGE and not target.checked_despite
         if self._allow and linked and not any(pattern.search(target.url) for pattern in self._allow):
             return Skip(self.reason, "nothing in URL_ALLOW matches")
         return None

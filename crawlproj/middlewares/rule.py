@@ -16,6 +16,7 @@ class Rule:
 
     reason = ""  # of the skips that it gives
     setup: Any = True  # JSON; if it differs from the last run's, the URLs skipped for `reason` are judged again
+    limits_following = False  # it forbids no request, so CHECK_LINKS asks whether what its `judge` skips exists
 
     def __init__(self, crawler: Crawler) -> None:
         """Read the settings, and take what the rule needs from `rule_context(crawler)`."""

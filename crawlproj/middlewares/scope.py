@@ -18,6 +18,7 @@ class ScopeMiddleware(Rule):
     """Keeps the crawl within its domains. Seeds, embedded media and sitemaps may be anywhere."""
 
     reason = OUTSIDE.reason
+    limits_following = True
 
     def __init__(self, crawler: Crawler) -> None:
         self._scope = rule_context(crawler).scope

@@ -4,10 +4,11 @@ from typing import Any
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
-from crawlproj.items import Kind, Page, Skip, Target
+from crawlproj.items import FEED, Kind, Page, Skip, Target
 from crawlproj.middlewares.rule import Rule, rule_context
 from crawlproj.parsing.fingerprints import fingerprint, fingerprint_across_hosts
 from crawlproj.parsing.html import Document, Extractor
+from crawlproj.parsing.mime import HTML_TYPES
 from crawlproj.parsing.sessions import SessionIds
 from crawlproj.parsing.traps import TrapDetector
 from crawlproj.parsing.url_shapes import repetition
@@ -47,7 +48,10 @@ class TrapMiddleware(Rule):
         return [fingerprint if self._detector.is_original(target.url) else fingerprint_across_hosts]
 
     def review(self, page: Page, document: Document | None, target: Target) -> None:
-        if document:
+        if page.role == FEED and target.kind == Kind.SUSPECT:  # or each page's feed would vouch for the next page
+            for link in page.links:
+                link.kind = Kind.SUSPECT
+        if document and page.mime in HTML_TYPES:
             found = document.study(
                 fingerprint_across_hosts if fingerprint_across_hosts in document.findings else fingerprint
             )

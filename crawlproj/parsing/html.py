@@ -11,6 +11,7 @@ from w3lib.encoding import html_encoding, html_to_unicode
 from xxhash import xxh3_64_intdigest
 
 from crawlproj.items import Kind, Link, Skip
+from crawlproj.parsing.embedded import embedded_files
 from crawlproj.parsing.nesting import NESTING_LIMIT, too_deep
 from crawlproj.parsing.regions import HEAD, Regions
 from crawlproj.parsing.routes import SETTLED, RouteBase
@@ -27,7 +28,6 @@ _ASSET_RELATIONS = re.compile(
 )
 _SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe|a)(\s[^<>]*)?/>")
 _REFRESH = re.compile(r"""\s*[\d.]+[\s;,]+(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""", re.I | re.S)
-_CANDIDATE = re.compile(r"([^\s,](?:,*+[^\s,])*+)(?:,|[^,]*)")  # one image of a srcset, then its size
 
 type Extractor[T] = Callable[[Document], T]
 type Script = tuple[dict[str, str | None], str]  # an element's attributes and code
@@ -206,17 +206,11 @@ class Document:
             yield hrefs[0], Link("", "", "refresh", region="head")
 
     def _embedded(self) -> Iterator[tuple[str, Link]]:
-        for node in self.tree.css("img, video, audio, source"):
-            attributes, tag, parent = node.attributes, str(node.tag), node.parent
-            anchor = _label(attributes)
-            if tag == "source" and parent:
-                anchor = anchor or _described(parent)
-                tag = "img" if parent.tag == "picture" else tag
-            sources = [(attributes.get(name), tag) for name in ("src", "data-src")]
-            sources += [(href, "img") for href in _CANDIDATE.findall(attributes.get("srcset") or "")]
-            for href, as_tag in [*sources, (attributes.get("poster"), "img")]:
-                if href:
-                    yield href, self._placed(Link("", anchor, as_tag, kind=Kind.EMBEDDED), node)
+        for href, tag, node in embedded_files(self.tree):
+            anchor = _label(node.attributes)
+            if not anchor and node.tag in ("source", "param") and node.parent:
+                anchor = _described(node.parent)
+            yield href, self._placed(Link("", anchor, tag, kind=Kind.EMBEDDED), node)
 
 
 def merge_link(links: dict[str, Link], link: Link) -> None:

@@ -26,11 +26,13 @@ class PageJob:
 
     def __call__(
         self, job: tuple[str, int, Headers, bytes, Sequence[Extractor[Any]]]
-    ) -> tuple[PackedPage, dict[int, Any]]:
-        """Return the page, and the result of each study by its index."""
+    ) -> tuple[PackedPage, dict[int, Any], bytes | None]:
+        """Return the page, the result of each study by its index, and the HTML that a PDF was made into."""
         url, status, headers, body, further = job
         page, document = self.reader.read(url, status, headers, body)
-        return pack(page), self._findings(document, further) if document else {}
+        if document is None:
+            return pack(page), {}, None
+        return pack(page), self._findings(document, further), None if document.body is body else document.body
 
     def warm_up(self) -> None:
         self._findings(Document("http://localhost/", SAMPLE_PAGE))

@@ -7,7 +7,7 @@ from crawlproj.items import Page
 from crawlproj.parsing.html import Document, Extractor
 from crawlproj.parsing.limits import ParseError
 from crawlproj.parsing.page_job import PageJob, unpack
-from crawlproj.parsing.pages import Headers, PageReader, content_type_of
+from crawlproj.parsing.pages import UTF8_HTML, Headers, PageReader, content_type_of
 from crawlproj.parsing.processes import ProcessPool
 from crawlproj.runtime.processes import CORES
 
@@ -35,10 +35,11 @@ class ParserPool:
         [result] = await self._pool.apply([(url, status, headers, body, further)])
         if isinstance(result, ParseError):
             return Page(url, status, size=len(body), error=str(result)), None
-        packed, findings = result
+        packed, findings, converted = result
         if (page := unpack(*packed)).digest is None:
             return page, None
-        document = Document(url, body, content_type_of(headers).decode("latin-1"))
+        content_type = UTF8_HTML if converted else content_type_of(headers).decode("latin-1")
+        document = Document(url, converted or body, content_type)
         studies = [*self._job.studies, *further]
         document.findings = {studies[index]: finding for index, finding in findings.items()}
         return page, document

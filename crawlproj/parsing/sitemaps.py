@@ -4,8 +4,10 @@ import gzip
 import re
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from io import BytesIO
+from urllib.parse import urljoin
 
 from lxml import etree
 from w3lib.encoding import html_to_unicode
@@ -95,6 +97,7 @@ def _xml_entries(text: str, root: str) -> Iterator[tuple[str, bool]]:
     options = {"recover": True, "resolve_entities": False, "no_network": True, "encoding": "utf-8"}
     # One more element round it all lets several sitemaps follow one another.
     elements = etree.iterparse(BytesIO(b"<file>%b</file>" % xml), **options)
+    permalink: str | None = ""  # of the item so far; None once it has a link
     for _, element in elements:
         parent = element.getparent()
         if parent is None:
@@ -103,14 +106,29 @@ def _xml_entries(text: str, root: str) -> Iterator[tuple[str, bool]]:
         if place in (("url", "loc"), ("sitemap", "loc"), ("sitemapindex", "sitemap"), ("item", "link")):
             if element.text and element.text.strip():
                 yield element.text, place[0].startswith("sitemap")
+                permalink = None
+        elif place == ("item", "guid") and permalink is not None and element.get("isPermaLink", "true") == "true":
+            permalink = (element.text or "").strip()
+        elif place[1] == "item":
+            if permalink and permalink.startswith("http"):
+                yield permalink, False
+            permalink = ""
         elif place in (("entry", "link"), ("url", "link")) and element.get("rel", "alternate") == "alternate":
-            yield element.get("href", ""), False
+            yield _under_xml_base(element, element.get("href", "")), False
         while element.getprevious() is not None:
             del parent[0]
     if not closed:
         raise SitemapError(CUT_SHORT)
     if faults := elements.error_log.filter_from_fatals():
         raise SitemapError(f"its XML is faulty ({faults[0].message.strip()[:100]}), so entries may be missing")
+
+
+def _under_xml_base(element: etree._Element, href: str) -> str:
+    for each in (element, *element.iterancestors()):
+        if href and (base := each.get("{http://www.w3.org/XML/1998/namespace}base")):
+            with suppress(ValueError):
+                href = urljoin(base, href)
+    return href
 
 
 def _name(tag: object) -> str:

@@ -58,7 +58,9 @@ class WarcPipeline(PagePipeline):
         crawler.signals.connect(self._files.close, signals.spider_closed)
 
     def store(self, page: Page, download: Download) -> None:
-        """Write the page, unless it may not be archived."""
+        """Write the page, unless it may not be archived or was only checked."""
+        if download.target.checked_despite:
+            return
         response: Response | None = download.response
         # A page that could not be parsed has not been read for directives.
         tags = response.headers.getlist("X-Robots-Tag") if response else []

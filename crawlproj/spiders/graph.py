@@ -23,7 +23,7 @@ from crawlproj.items import Link, Page, StoredPage, Target
 from crawlproj.parsing.directives import may_be_archived, text_may_be_kept
 from crawlproj.parsing.html import Document, Extractor
 from crawlproj.parsing.maintext import main_text
-from crawlproj.parsing.mime import HTML_TYPES
+from crawlproj.parsing.mime import FEED_TYPES, HTML_TYPES, PDF, XML_TYPES
 
 if TYPE_CHECKING:
     from crawlproj.engine.run import CrawlRun
@@ -36,7 +36,7 @@ class GraphSpider(Spider):
     """
 
     bound_to_seeds: ClassVar[bool] = False  # without `domains`, stay within the seeds' own
-    reads_sitemaps: ClassVar[bool] = False
+    reads_sitemaps: ClassVar[bool] = False  # and feeds
     embedded: ClassVar[bool] = False  # count images, sounds and videos as links
     wanted_extensions: ClassVar[frozenset[str]] = frozenset()  # in spite of BINARY_EXTENSIONS
 
@@ -55,7 +55,7 @@ class GraphSpider(Spider):
         return 0.0
 
     def examine(self, page: Page, document: Document) -> None:
-        """Look at an HTML page before it is stored and its links are ranked."""
+        """Look at an HTML page, or a PDF in the form of one, before it is stored and its links are ranked."""
 
     def studies(self) -> list[Extractor[Any]]:
         """Return what will be asked of each document through `document.study`, for the parser processes to do."""
@@ -73,14 +73,24 @@ class GraphSpider(Spider):
         """Return the request for a URL whose turn has come."""
         accepts_304 = target.stored and not self.lacks_copy(target, target.stored)
         headers = target.conditions if accepts_304 else None
-        meta = AS_SERVED | {BODY_POLICY: BodyPolicy(only_html=True, collect=self.collector(target))}
+        if target.checked_despite:
+            policy = BodyPolicy(only_html=True, truncate=True)  # an HTML page may be a soft 404
+        else:
+            policy = BodyPolicy(True, self.crawl_run.parser.further_types, collect=self.collector(target))
+        meta = AS_SERVED | {BODY_POLICY: policy}
         return Request(target.url, self.parse, headers=headers, meta=meta, errback=self.parse_failure)
 
     def lacks_copy(self, target: Target, stored: StoredPage) -> bool:
         """Say whether this run keeps something of the page that is not stored, so that a 304 would not do."""
-        if stored.extraction != self.crawl_run.parser.extraction and not stored.file:
+        parser = self.crawl_run.parser
+        is_page = stored.mime in HTML_TYPES or (stored.mime == PDF and PDF in parser.further_types)
+        if is_page and stored.extraction != parser.extraction:
             return True
-        wants_text = self._keeps_text and stored.mime in HTML_TYPES and text_may_be_kept(stored.robots, stored.verdict)
+        if stored.mime in (*XML_TYPES, *FEED_TYPES) and stored.extraction is None:  # it may be a feed that was not read
+            return True
+        if stored.mime in parser.further_types and not (stored.digest or stored.some_links):
+            return True
+        wants_text = self._keeps_text and is_page and text_may_be_kept(stored.robots, stored.verdict)
         if wants_text and not stored.text_sought:
             return True
         if (folder := self.settings["WARC_STORE"]) and may_be_archived(stored.robots, stored.verdict):

@@ -13,12 +13,10 @@ from crawlproj.errors import UserError
 from crawlproj.items import Kind, StoredPage, Target
 from crawlproj.parsing.directives import read_directives
 from crawlproj.parsing.extensions import MEDIA
-from crawlproj.parsing.mime import MEDIA_TYPES
+from crawlproj.parsing.mime import MEDIA_TYPES, VAGUE_TYPES
 from crawlproj.parsing.urls import path_of
 from crawlproj.services.home import default_home, make_home
 from crawlproj.spiders.domain import DomainSpider
-
-VAGUE_TYPES = (None, "application/octet-stream", "binary/octet-stream", "text/plain")
 
 
 class MediaSpider(DomainSpider):

@@ -43,10 +43,10 @@ def reporting() -> Iterator[tuple[Stage, Damages]]:
         yield lambda name: stage(printable(name.encode(errors="replace").decode())), Damages()
 
 
-def limits(settings: BaseSettings) -> tuple[PageReader, int]:
+def limits(settings: BaseSettings, feeds: bool = False) -> tuple[PageReader, int]:
     """Return the parser that a crawl would use, and the most bytes that a page may have."""
     from crawlproj.engine.page_reader import page_reader
     from crawlproj.engine.settings_check import check_settings
 
     check_settings(settings)
-    return page_reader(settings), settings.getint("DOWNLOAD_MAXSIZE") or LARGEST_PAGE
+    return page_reader(settings, feeds=feeds), settings.getint("DOWNLOAD_MAXSIZE") or LARGEST_PAGE

@@ -2,7 +2,7 @@
 
 from crawlproj.commands.text.rendering import rendering_of_page
 from crawlproj.errors import UserError
-from crawlproj.items import ORPHAN_DEPTH, Kind
+from crawlproj.items import CHECKED, ORPHAN_DEPTH, Kind
 from crawlproj.parsing.domains import within
 from crawlproj.parsing.robots import Robots
 from crawlproj.parsing.routes import with_route
@@ -71,7 +71,9 @@ def _outcome(crawl: Crawl, record: UrlRecord) -> list[str]:
         size = None if record.size is None else count(record.size, "byte")
         robots = record.robots and f"robots directives {record.robots}"
         facts = [f"status {record.status}" if record.status else None, record.mime, size, robots, record.error]
-        lines.append(f"Fetched on {moment(record.fetched_at)}: {', '.join(filter(None, facts))}.")
+        done = "Checked" if record.role == CHECKED else "Fetched"
+        facts.append(record.placeholder and f"a {record.placeholder}")
+        lines.append(f"{done} on {moment(record.fetched_at)}: {', '.join(filter(None, facts))}.")
         lines += rendering_of_page(record)
     return lines
 

@@ -211,7 +211,7 @@ class Incoming:
         elif path := self._request.meta.get("body_file"):
             self._file = Path(path).open("wb")  # noqa: SIM115
             self._write = self._file.write
-        elif policy.only_html and self.mime not in HTML_TYPES:
+        elif policy.only_html and self.mime not in HTML_TYPES and self.mime not in policy.further_types:
             self._unread = True
             if not self.bodiless:
                 if self.stated_size is None or self.stated_size > DRAINED_BYTES:

@@ -94,7 +94,7 @@ class CaptureReader:
     def _from_response(self, url: str, date: datetime, record: Record, again: Response | None = None) -> Capture:
         if not record.length and record.type == "response":
             return self._capture(Page(url, error="the response was empty", fetched_at=date), Fidelity.FULL)
-        fields, response = record.fields, read_response(record, self.size_limit, only_html=True)
+        fields, response = record.fields, read_response(record, self.size_limit, True, self.reader.further_types)
         if again:
             response.status, response.headers = again.status, again.headers
         if not response.body and not response.whole:
@@ -119,8 +119,8 @@ class CaptureReader:
         response.body, response.size = b"", response.stated_size
         page = response.read(self.reader, url)[0]
         page.fetched_at = date
-        if not (200 <= response.status < 300 and response.may_be_html):  # the headers say all that is kept
-            return self._capture(page, Fidelity.SUMMARY)
+        if not (200 <= response.status < 300 and response.may_be_read(self.reader.further_types)):
+            return self._capture(page, Fidelity.SUMMARY)  # the headers say all that is kept
         page.error = NO_ORIGINAL
         earlier_url = target_of(fields.get("warc-refers-to-target-uri") or url)
         earlier_date = date_of(written) if (written := fields.get("warc-refers-to-date")) else None

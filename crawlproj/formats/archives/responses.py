@@ -38,9 +38,8 @@ class Response:
     def mime(self) -> str | None:
         return declared_type(content_type_of(self.headers))
 
-    @property
-    def may_be_html(self) -> bool:
-        return self.mime is None or self.mime in HTML_TYPES or self.mime in XML_TYPES
+    def may_be_read(self, further_types: frozenset[str] = frozenset()) -> bool:
+        return self.mime is None or self.mime in HTML_TYPES or self.mime in XML_TYPES or self.mime in further_types
 
     @property
     def stated_size(self) -> int | None:
@@ -51,7 +50,8 @@ class Response:
 
     def read(self, reader: PageReader, url: str) -> tuple[Page, Document | None]:
         page, document = reader.read(url, self.status, self.headers, self.body)
-        cut = not self.whole and page.mime in HTML_TYPES and 200 <= self.status < 300
+        is_read = page.mime in HTML_TYPES or (page.mime in reader.further_types and bool(self.body))
+        cut = not self.whole and is_read and 200 <= self.status < 300
         page.size, page.error = self.size, self.error or page.error or (CUT_SHORT if cut else None)
         if bot_check(self.status, self.headers, self.body):
             page.placeholder = WALL
@@ -96,15 +96,18 @@ def split_response(block: bytes) -> Response | None:
     return None
 
 
-def read_response(record: Record, limit: int, only_html: bool) -> Response:
-    """Return what a response or resource record holds. With `only_html`, another body is measured but not unpacked."""
+def read_response(record: Record, limit: int, only_html: bool, further_types: frozenset[str] = frozenset()) -> Response:
+    """Return what a response or resource record holds.
+
+    With `only_html`, a body that is neither HTML nor of the further types is measured but not unpacked.
+    """
     response = _stored(record)
     stored, unread = response.body, record.length - len(record.block)
     transfer, content = response.codings(b"transfer-encoding"), response.codings(b"content-encoding")
     if b"chunked" in transfer:
         response.body, response.whole = dechunked(stored)
     payloads = [stored, response.body]
-    wanted = not only_html or response.may_be_html
+    wanted = not only_html or response.may_be_read(further_types)
     for coding in reversed(content + transfer) if wanted and not unread else ():
         response.body, whole = decompressed(response.body, coding, limit)
         response.whole &= whole
@@ -117,7 +120,7 @@ def read_response(record: Record, limit: int, only_html: bool) -> Response:
     if not response.whole and (response.stated_size or not response.size):
         response.size = response.stated_size
     if only_html and response.mime in XML_TYPES:
-        wanted = sniffed_type(response.mime, response.body) in HTML_TYPES
+        wanted = sniffed_type(response.mime, response.body) in HTML_TYPES | further_types
     if wanted and len(response.body) + unread > limit:
         response.body, response.error = b"", f"it is larger than the limit of {limit:,} bytes"
     return response

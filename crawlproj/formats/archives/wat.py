@@ -79,7 +79,7 @@ def _response(described: dict[str, Any]) -> Response:
         response.headers.setdefault(name.lower().encode(), []).extend(str(value).encode() for value in listed)
     length = str(described.get("Entity-Length", ""))
     response.size = int(length) if length.isdecimal() and len(length) < 19 else None
-    if "HTML-Metadata" in described and response.may_be_html:
+    if "HTML-Metadata" in described and response.may_be_read():
         mime = response.mime if response.mime in HTML_TYPES else "text/html"
         response.headers[b"content-type"] = [f"{mime}; charset=utf-8".encode()]
         response.body = _markup(described["HTML-Metadata"]).encode()

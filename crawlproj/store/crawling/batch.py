@@ -50,7 +50,7 @@ class Batch:
 
     def add_page(self, target: Target, page: Page, link_ids: list[int], failed: bool) -> None:
         (self.revisits if target.revisit else self.pages).append(page_row(target.id, page, link_ids, failed))
-        self.settle(target, FETCHED)
+        self.settle(target, FETCHED if failed else target.checked_despite or FETCHED)
         self._traffic(target.site_id)["pages"] += not target.revisit
 
     def add_request(self, site_id: int, seconds: float) -> None:
@@ -118,7 +118,8 @@ _PRIORITIES = """
 _NEVER_TRUE = "(id = any(%(ids)s::bigint[]) and (status between 300 and 399 or id = any(%(wrong)s::bigint[])))"
 _AGAIN = """
     update store.urls u set outcome = 'pending', request = n.request
-    from json_to_recordset(%(rows)s) n (id bigint, request jsonb) where u.id = n.id and u.outcome = 'fetched'"""
+    from json_to_recordset(%(rows)s) n (id bigint, request jsonb)
+    where u.id = n.id and u.outcome in ('fetched', 'scope', 'extension')"""
 
 _ROBOTS_CHANGED = """
     update store.urls u set outcome = 'pending', detail = null

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from crawlproj.items import Site, StoredPage, Target, WarcRecord
+from crawlproj.items import CHECKED, Site, StoredPage, Target, WarcRecord
 from crawlproj.parsing.urls import host_of, origin_of
 from crawlproj.store.database import Database
 from crawlproj.store.encoding import row_id
@@ -24,7 +24,8 @@ _TARGET_COLUMNS = f"""
     case when p.id is not null then p.text_sought is true or (select true from store.texts t where t.id = p.id) end,
     p.warc_record, {_SOUND}, p.digest, l.targets[:4] || l.targets[cardinality(l.targets) - 3:],
     case when p.status between 300 and 399 then (select url from store.urls t where t.id = l.targets[1]) end,
-    (p.rendered and p.render_reason <> 'sample') is true, p.extraction"""
+    (p.rendered and p.render_reason <> 'sample') is true, p.extraction,
+    case when p.role = '{CHECKED}' then case when p.failed then 'epoch' else p.fetched_at end end"""
 _WITH_PAGE = "left join store.pages p on p.id = u.id left join store.links l on l.id = p.id"
 _TARGETS = f"""
     select {_TARGET_COLUMNS}
@@ -77,14 +78,12 @@ def sound_page_near(database: Database, crawl_id: int, target: Target) -> Target
 
 
 def _target(row: tuple[Any, ...]) -> Target:
-    *columns, mime, robots, verdict, file, text_sought, record, sound, digest, links, redirect, scripted, extraction = (
-        row
-    )
+    *columns, mime, robots, verdict, file, text_sought, record, sound, digest, links, redirect, scripted = row[:-2]
     target = Target(*columns)
     if target.revisit:
         record = record and WarcRecord(*record.split(" "))
         kept = mime, (robots or "").split(), verdict, file, bool(text_sought), record
-        target.stored = StoredPage(*kept, bool(sound), digest, frozenset(links or ()), redirect, scripted, extraction)
+        target.stored = StoredPage(*kept, bool(sound), digest, frozenset(links or ()), redirect, scripted, *row[-2:])
     return target
 
 

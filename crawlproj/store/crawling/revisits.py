@@ -7,6 +7,7 @@ The root and the cap keep a page that changes faster than any schedule could fol
 
 from datetime import UTC, datetime, timedelta
 
+from crawlproj.items import CHECKED
 from crawlproj.store.crawling.changes import Changes, lock_writes
 from crawlproj.store.crawling.clock import rewind_future
 from crawlproj.store.database import Database
@@ -35,6 +36,10 @@ _MARK_FORBIDDEN = f"""
     update store.urls u set outcome = 'pending'
     where u.crawl_id = %(crawl)s and u.outcome = 'robots.txt'
         and u.site_id in (select id from store.robots where {_OLD})"""
+_MARK_CHECKED = f"""
+    update store.urls u set outcome = 'pending'
+    where u.outcome in ('scope', 'extension')
+        and u.id in (select id from store.pages where {_OLD} and role = '{CHECKED}')"""
 _NEXT_DUE = f"select min(due_at) from ({_DUE_TIMES}) pages join store.urls u using (id) where u.outcome = 'fetched'"
 
 
@@ -49,6 +54,7 @@ def mark_due(database: Database, crawl_id: int, days: float, now: datetime | Non
         changes = Changes(database)
         changes.run(_MARK_PAGES, parameters)
         changes.run(_MARK_FORBIDDEN, parameters)
+        changes.run(_MARK_CHECKED, parameters)
 
 
 def next_due(database: Database, crawl_id: int, days: float) -> datetime | None:

@@ -47,6 +47,7 @@ _AGAIN = "update store.urls u set outcome = 'pending' where u.outcome = 'fetched
 _PAGES = "select p.id from store.pages p where p.crawl_id = %(crawl)s and "
 _ERRORS = _PAGES + "(p.status >= 400 or p.error is not null or p.render_problem is not null)"
 _TLS_ERRORS = _PAGES + "p.failed and p.error ~ '^(its certificate|TLS failed)'"
+_UNREAD_PDFS = _PAGES + "p.mime = 'application/pdf' and p.status < 300 and p.digest is null"
 _SITEMAPS = "select id from store.sitemaps where crawl_id = %(crawl)s and "
 # What a site gave when it had never served a page is asked for again by the runs of that day. Later it is due anyway.
 _PROVISIONAL = f"""{_PAGES} p.failed and exists (
@@ -54,6 +55,7 @@ _PROVISIONAL = f"""{_PAGES} p.failed and exists (
     where t.id = p.id and s.trouble_since > now() - interval '1 day'
 )"""
 TLS_SETUP = "tls"  # the key among a crawl's rules for its TLS settings
+PDF_SETUP = "pdf"  # and for READ_PDF
 
 
 def begin_run(
@@ -78,6 +80,7 @@ def begin_run(
         if not crawl.running and not has_succeeded(database, crawl.id):
             changes.run(_FAILED_SEEDS, {"crawl": crawl.id})
         again = [_TLS_ERRORS] * (crawl.rules.get(TLS_SETUP) != rules.get(TLS_SETUP))
+        again += [_UNREAD_PDFS] * (PDF_SETUP in rules.keys() - crawl.rules.keys())
         again += [_ERRORS, _SITEMAPS + "error is not null"] * retry_errors
         again += [_PROVISIONAL, _SITEMAPS + UNREAD_SITEMAP] * (not crawl.running)
         for query in again:

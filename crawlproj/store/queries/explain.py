@@ -10,7 +10,7 @@ from crawlproj.store.encoding import TAG_BITS, row_id
 _URL = """
     select u.url, u.outcome, u.detail, u.depth, u.kind, u.listed, u.tries, p.status, p.mime, p.size, p.error, p.robots,
         coalesce(p.fetched_at, m.fetched_at) as fetched_at, m.entries, m.error as sitemap_error, s.set_aside,
-        r.body as robots_txt, p.rendered, p.render_reason, p.render_problem
+        r.body as robots_txt, p.rendered, p.render_reason, p.render_problem, p.role, p.placeholder
     from store.urls u left join store.pages p using (id) left join store.sitemaps m using (id)
     left join store.sites s on s.id = u.site_id left join store.robots r on r.id = u.site_id
     where u.id = %s"""
@@ -50,6 +50,8 @@ class UrlRecord(NamedTuple):
     rendered: bool | None
     render_reason: str | None
     render_problem: str | None
+    role: str | None
+    placeholder: str | None
 
 
 class PathStep(NamedTuple):

@@ -17,6 +17,7 @@ from crawlproj.parsing.limits import SECONDS_LIMIT, ParseError
 from crawlproj.parsing.urls import LONGEST_URL
 
 MOST_SECONDS = SECONDS_LIMIT / 2  # of CPU; the rest is for the HTML
+_AFTER_A_URL = ".,;:'\"’”»…。、"
 _BROKEN_WORD = re.compile("[\x02\ufffe](?:\r\n)?")  # how PDFium marks a hyphen at the end of a line
 
 
@@ -94,7 +95,7 @@ def _written_urls(characters: pdfium.PdfTextPage) -> Iterator[str]:
         for number in range(raw.FPDFLink_CountWebLinks(found)):
             url = (ctypes.c_ushort * raw.FPDFLink_GetURL(found, number, None, 0))()
             raw.FPDFLink_GetURL(found, number, url, len(url))
-            yield _decoded(url)
+            yield _decoded(url).rstrip(_AFTER_A_URL)
     finally:
         raw.FPDFLink_CloseWebLinks(found)
 

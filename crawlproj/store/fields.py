@@ -35,7 +35,7 @@ def field_columns(database: Database, crawl_id: int, taken: Collection[str]) -> 
 
     A field whose name is `taken`, such as title, gets the column field_title.
     """
-    rows, columns = database.rows(_TYPES, [crawl_id]), []
+    rows, columns = database.rows(_TYPES, [crawl_id]), list[FieldColumn]()
     names = {*taken, *(row.name for row in rows)}
     for field, kind in rows:
         name = field
@@ -53,7 +53,7 @@ def storable_fields(url: str, fields: Mapping[str, Any]) -> dict[str, Any]:
     for name, value in fields.items():
         try:
             if (plain := _plain(value)) is not None:
-                stored[storable(str(name))] = plain
+                stored[storable(str(name)) or ""] = plain
         except (TypeError, RecursionError) as error:
             raise UserError(
                 f"The field {name!r} of {url} cannot be stored ({error}): give it text, numbers, dates, lists or dicts."

@@ -1,26 +1,22 @@
 """The Scrapy add-on: it settles and checks the settings, and puts our components in place of those they replace."""
 
 import logging
-from typing import Any, Self
+from typing import Self
 
 from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 from scrapy.utils.misc import load_object
 
 from crawlproj.download.handlers.tls import tls_options
-from crawlproj.engine.carried_settings import carry_settings_over
+from crawlproj.engine.definition import definition_of
+from crawlproj.engine.kept_settings import Restored, restore_settings
 from crawlproj.engine.preview import is_preview
-from crawlproj.engine.settings_check import DEFAULTS, check_settings
+from crawlproj.engine.settings_check import DEFAULTS, PRESETS, check_settings
 from crawlproj.engine.unsupported_settings import ineffective_settings
 from crawlproj.errors import UserError
 from crawlproj.runtime.terminal import printable
 
 logger = logging.getLogger(__name__)
-PRESETS: dict[str, dict[str, Any]] = {
-    "gentle": {"DOWNLOAD_DELAY": 10, "DOWNLOAD_DELAY_JITTER": 1, "DELAY_FACTOR": 10, "RETRY_TIMES": 1},
-    "careful": {"DOWNLOAD_DELAY": 3, "DOWNLOAD_DELAY_JITTER": 0.5, "DELAY_FACTOR": 10},
-    "own-site": {"DOWNLOAD_DELAY": 0.05, "DELAY_FACTOR": 1},
-}
 COMPONENTS = ("SPIDER_MIDDLEWARES", "DOWNLOADER_MIDDLEWARES", "ITEM_PIPELINES", "EXTENSIONS")
 # Scrapy's components whose job is done by one of ours. All others stay.
 REPLACED = (
@@ -47,21 +43,27 @@ HTTP_HANDLER = "crawlproj.download.handlers.http.HttpDownloadHandler"
 class Addon:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
+        self.restored: Restored | None = None  # for a crawl that is recorded
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
     def update_settings(self, settings: BaseSettings) -> None:
+        spider, restored = self._crawler.spidercls, None
+        if not is_preview(settings):
+            restored = restore_settings(settings, spider, definition_of(self._crawler))
+            if restored.carried:
+                spider.update_settings(settings)  # it may derive settings from those
         _apply_preset(settings)
         check_settings(settings)
+        self.restored = restored and restored.settled(settings)
         tls_options(settings)  # Scrapy would only log a handler's refusal of them
         for sentence in ineffective_settings(settings):
             logger.warning("%s", printable(sentence))
         _install_components(settings)
         if not is_preview(settings):
             _check_components(settings)
-            carry_settings_over(settings, self._crawler)
 
 
 def _apply_preset(settings: BaseSettings) -> None:

@@ -19,6 +19,7 @@ from crawlproj.download.reservations import Reservations
 from crawlproj.download.resolver import Resolver
 from crawlproj.download.router import Router
 from crawlproj.engine import internals
+from crawlproj.engine.addon import Addon
 from crawlproj.engine.definition import definition_of
 from crawlproj.engine.interfaces import IsRule, YieldsPages
 from crawlproj.engine.internal_requests import InternalRequests
@@ -54,6 +55,7 @@ class CrawlRun:
 
         record = None if is_preview(settings) else Record(settings, definition_of(crawler))
         self.record = record
+        self.restored_settings = addon.restored if (addon := crawler.get_addon(Addon)) else None
         self.fleet = _join_fleet(settings, record) if record and in_fleet(settings) else None
         self.scope = Scope(record.crawl.domains, record.crawl.adopted, record.store_domain) if record else Scope()
 

@@ -22,6 +22,11 @@ from crawlproj.parsing.urls import host_of
 
 FRACTIONAL = ("DELAY", "JITTER", "FACTOR", "REFRESH", "DAYS", "TIMEOUT", "PATIENCE", "INTERVAL")
 POSITIVE = ("FRONTIER_SITES", "LINK_LIMIT", "WORKERS")
+PRESETS: dict[str, dict[str, Any]] = {
+    "gentle": {"DOWNLOAD_DELAY": 10, "DOWNLOAD_DELAY_JITTER": 1, "DELAY_FACTOR": 10, "RETRY_TIMES": 1},
+    "careful": {"DOWNLOAD_DELAY": 3, "DOWNLOAD_DELAY_JITTER": 0.5, "DELAY_FACTOR": 10},
+    "own-site": {"DOWNLOAD_DELAY": 0.05, "DELAY_FACTOR": 1},
+}
 DEFAULTS = {name: value for name, value in vars(ours).items() if name.isupper()}
 DEFAULTS |= {name: value for name, value in vars(default_settings).items() if name.startswith("CLOSESPIDER_")}
 

@@ -5,8 +5,9 @@ import os
 from scrapy.settings import BaseSettings
 
 from crawlproj.download import router
-from crawlproj.engine.carried_settings import recorded_settings
 from crawlproj.engine.run import CrawlRun
+from crawlproj.engine.setting_changes import log_settings
+from crawlproj.engine.setting_kinds import recorded_settings
 from crawlproj.frontier.enqueuer import Enqueuer
 from crawlproj.frontier.writer import MOST_OFFERS
 from crawlproj.items import CHECKED
@@ -14,6 +15,7 @@ from crawlproj.store.crawling.batch import Batch, commit
 from crawlproj.store.crawling.revisits import mark_due
 from crawlproj.store.crawling.runs import PDF_SETUP, TLS_SETUP, stored_pauses
 from crawlproj.store.encoding import row_id
+from crawlproj.store.setups import store_setup
 
 TLS_SETTINGS = (
     "DOWNLOAD_VERIFY_CERTIFICATES",
@@ -35,6 +37,9 @@ def start_run(settings: BaseSettings, run: CrawlRun, enqueuer: Enqueuer) -> None
     setups[router.REASON] = row_id(0, repr([crawl.seeds, crawl.domains, settings.getdict("DNS_OVERRIDES")]))
     setups[TLS_SETUP] = row_id(0, repr([*map(settings.get, TLS_SETTINGS), *map(os.environ.get, TLS_VARIABLES)]))
     with run.record.begin(setups, recorded_settings(settings), settings.getbool("RETRY_ERRORS")):
+        if restored := run.restored_settings:
+            store_setup(database, crawl.id, restored.now)
+            log_settings(restored)
         if not crawl.running:  # or a worker that joins would begin a second pass
             mark_due(database, crawl.id, settings.getfloat("REVISIT_DAYS"))
         unfinished = not (crawl.ending or crawl.running)  # the last run was killed, or this is the first

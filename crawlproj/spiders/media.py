@@ -1,6 +1,6 @@
 import mimetypes
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -25,7 +25,6 @@ class MediaSpider(DomainSpider):
     name = "media"
     embedded = True
     wanted_extensions = MEDIA
-    _store: FileStore
 
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
@@ -40,8 +39,13 @@ class MediaSpider(DomainSpider):
             raise UserError("The media spider writes to a folder: set FILES_STORE to a local path.")
         path = Path(folder).expanduser().absolute() if folder else make_home(default_home()) / "files"
         crawler.settings.set("FILES_STORE", str(path), crawler.settings.getpriority("FILES_STORE") or "spider")
-        spider._store = FileStore(path, crawler.settings.getint("MEDIA_MAXSIZE"))
+        FileStore(path, 0)  # refuses a folder that cannot be written
         return spider
+
+    @cached_property
+    def _store(self) -> FileStore:
+        """Made late, since the settings that the crawl keeps are restored after the spider is made."""
+        return FileStore(Path(self.settings["FILES_STORE"]), self.settings.getint("MEDIA_MAXSIZE"))
 
     def collector(self, target: Target) -> partial[Draft | None]:
         return partial(self._draft, target)

@@ -1,5 +1,6 @@
 """How each crawl is set up: the settings that it keeps, and those with which it last ran."""
 
+import json
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -15,6 +16,15 @@ class Setup:
     source: str = ""  # the settings module and crawlproj's version
     overridden: dict[str, int] = field(default_factory=dict)  # for each kept setting, a hash of that module's value
     secrets: list[str] = field(default_factory=list)  # the names of those that were given and could not be kept
+
+
+def as_typed(value: Any) -> str:
+    """Return a setting's value much as it is given with -s."""
+    if isinstance(value, list):
+        return " ".join(map(as_typed, value))
+    if isinstance(value, dict):
+        return json.dumps(value, sort_keys=True, ensure_ascii=False) if value else ""
+    return "" if value is None else str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 def stored_setup(database: Database, crawl_id: int) -> Setup:

@@ -111,3 +111,13 @@ class Product:
     def outcomes(self, crawl="test"):
         """Each URL's outcome or, if it was skipped, the reason."""
         return {row.url: row.reason or row.outcome for row in self.query("select * from urls where crawl = %s", crawl)}
+
+
+def whole_database(product):
+    """Every row of every table as text, with bytes legible."""
+    with Database(product.environment["CRAWLPROJ_DATABASE_URL"]) as database:
+        database.run("set bytea_output = 'escape'")
+        tables = database.column(
+            "select format('%I.%I', schemaname, tablename) from pg_tables where schemaname in ('store', 'search')"
+        )
+        return "\n".join(f"{name} {row}" for name in tables for row in database.column(f"select t::text from {name} t"))

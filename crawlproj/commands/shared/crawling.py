@@ -18,6 +18,7 @@ from crawlproj.commands.text.summary import no_seed, summary
 from crawlproj.engine.command import CrawlingCommand, plain_failure, prepare_process
 from crawlproj.errors import UserError
 from crawlproj.fleet.local import FOLLOWER, Followers
+from crawlproj.frontier.definition import Definition
 
 logger = logging.getLogger(__name__)
 
@@ -34,6 +35,7 @@ def run_spider(command: CrawlingCommand, spider: type[Spider] | str, arguments: 
 
 
 def _crawl(command: CrawlingCommand, spider: type[Spider] | str, arguments: dict[str, str]) -> Crawler:
+    from crawlproj.engine.kept_settings import restore_settings
     from crawlproj.engine.scheduler import CLOSING
     from crawlproj.engine.settings_check import check_settings
 
@@ -42,6 +44,9 @@ def _crawl(command: CrawlingCommand, spider: type[Spider] | str, arguments: dict
     try:
         check_settings(settings)
         spider = _load_spider(settings, spider) if isinstance(spider, str) else spider
+        if name := arguments.get("crawl"):
+            # The add-on is too late for the settings that shape the process, such as its download handlers.
+            restore_settings(settings, spider, Definition(name, spider.name))
     except UserError:
         configure_logging(settings)  # as the crawler process would, so that LOG_FILE gets the message
         raise

@@ -7,7 +7,12 @@ from crawlproj.report.subject import Subject
 from crawlproj.store.queries.hosts import changes_shaping
 
 TITLE, PLACE = "Methods", 100
-PRIVATE = ("CONTACT", "FILES_STORE")  # a report is passed around, and these say nothing about the data
+PRIVATE = (
+    "CONTACT",
+    "FILES_STORE",
+    "WARC_STORE",
+    "COOKIES_FILE",
+)  # a report is passed around, and these say nothing about the data
 MOST_SEEDS = 200
 
 

@@ -75,8 +75,18 @@ class Scheduler(BaseScheduler):
         monitoring = MonitorOptions(retries, accepted_sites(settings), self.recorder.forget)
         controls = ControlRequests(database, run.rules, partial(ask_for_control_page, run))
         sites = SiteContext(
-            *(writer, run.rules, leases, strategy.limiter, run.gate, run.reservations, run.network),
-            *(monitoring, controls, self._fetch, self._wake_engine, run.steering),
+            writer=writer,
+            rules=run.rules,
+            leases=leases,
+            limiter=strategy.limiter,
+            gate=run.gate,
+            reservations=run.reservations,
+            network=run.network,
+            options=monitoring,
+            controls=controls,
+            fetch=self._fetch,
+            wake_engine=self._wake_engine,
+            steering=run.steering,
         )
         options = FrontierOptions(settings.getint("FRONTIER_SITES"), self._continuous)
         self._frontier = Frontier(options, database, sites, strategy, run.tasks)

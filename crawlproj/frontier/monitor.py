@@ -6,13 +6,14 @@ for a *control page*: one that it has served before. If that fails too, the trou
 recorded.
 """
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from enum import Enum, auto
 
 from crawlproj.download.network import NetworkMonitor
 from crawlproj.frontier.answers import NO_LINKS, Answer, Health
+from crawlproj.frontier.refusals import ROUTINE, RefusingFolders
 from crawlproj.items import Site, Target
 from crawlproj.parsing.notices import words_outside_links
 from crawlproj.runtime.cache import RecentCache
@@ -20,8 +21,7 @@ from crawlproj.runtime.cache import RecentCache
 MOST_FAILURES = 6  # at which a site is set aside; once the trouble is known to be the site's, a refusal counts double
 DOUBTS_PER_CONTROL = 3
 ALIKE_PER_CONTROL = 10  # answers that are not doubtful one by one, such as 404s for new URLs
-ROUTINE = 3  # confirmations, after which a site's or a folder's refusals are checked less
-ROUTINE_CREDIT = 8
+ROUTINE_CREDIT = 8  # refusals believed for each control page, once they are routine
 ALL_ALIKE = "it gives the same answer for every URL"
 
 
@@ -57,14 +57,13 @@ class SiteMonitor:
         self._site, self._retries, self._network = site, options.retries, network
         self._user_accepts, self._may_accept = options.accepts(site.origin), site.trouble_is_old
         self._accepted = False
-        self._requests = self._doubted_request = self._judged_request = (
-            0  # numbers, since a page is judged only once it is parsed
-        )
+        # Requests are numbered, since a page is judged only once it is parsed, which may be after the next request.
+        self._requests = self._doubted_request = self._judged_request = 0
         self._credit = 0  # doubtful answers that may be believed before the site must show its health again
         self._doubts = self._confirmations = self._outage_steps = 0
         self._doubted: RecentCache[int, bool] = RecentCache(1_000)
         self._doubt_marks: set[Hashable] = set()
-        self._refusing: Counter[tuple[str, str]] = Counter()  # confirmed doubts, by folder and problem
+        self._refusing = RefusingFolders()
         self._recent: deque[ControlPage] = deque(maxlen=3)
         self._has_control: bool | None = None
         self._control_failed = self._just_controlled = False
@@ -102,15 +101,15 @@ class SiteMonitor:
             return Decision.ACCEPT
         if answer.health <= Health.REFUSED and target.revisit and not target.was_sound and not self._control_failed:
             return Decision.PROVISIONAL if self.trouble else Decision.RECORD  # there is nothing to lose
-        folder = target.url.partition("?")[0].rstrip("/").rpartition("/")[0], answer.problem
-        if self._refusing[folder] >= ROUTINE and self._credit > 0 and not target.was_sound:
+        if self._refusing.is_routine(target.url, answer.problem) and self._credit > 0 and not target.was_sound:
             self._credit -= 1
             self.last_doubt = answer
             return Decision.RECORD
         confirmed = target.tries >= min(self._retries, may_repeat) and not answer.local
         decision = self._believe(target, answer) if confirmed else Decision.POSTPONE
-        if decision is Decision.RECORD and answer.health <= Health.REFUSED and len(self._refusing) < 1_000:
-            self._refusing[folder] += folder[0] != self._site.origin
+        if answer.health <= Health.REFUSED:
+            note = self._refusing.confirm if decision is Decision.RECORD else self._refusing.suspect
+            note(target.url, answer.problem)
         self.note_doubt(number, target, answer, decision)
         return decision
 
@@ -147,7 +146,9 @@ class SiteMonitor:
 
     def wants_control(self, target: Target) -> bool:
         """Say whether to ask for a control page before this URL."""
-        if self._just_controlled or self._has_control is False or self._accepted or self._user_accepts:
+        if self._just_controlled or self._has_control is False:
+            return False
+        if (self._accepted or self._user_accepts) and self.last_doubt is None:  # a bot check is doubted even then
             return False
         if self._alike_due or self._control_failed:
             return True
@@ -155,12 +156,8 @@ class SiteMonitor:
             return False
         if self.last_doubt.health == Health.FAILED:
             return target.tries >= self._retries
-        routine = ROUTINE_CREDIT if self._confirmations >= ROUTINE else 0
-        return (
-            target.tries >= min(self._retries, 1)
-            or self._doubts >= DOUBTS_PER_CONTROL + routine
-            or (max(self._refusing.values(), default=0) >= ROUTINE)
-        )
+        most_doubts = DOUBTS_PER_CONTROL + (ROUTINE_CREDIT if self._confirmations >= ROUTINE else 0)
+        return target.tries >= min(self._retries, 1) or self._doubts >= most_doubts or bool(self._refusing)
 
     def recent_control(self, target: Target) -> ControlPage | None:
         """Return a page that the site has served well in this run, and that is not like those in question."""
@@ -177,16 +174,11 @@ class SiteMonitor:
         suspect = self._doubt_marks | self._stand_in | (self._alike_marks if streak else frozenset())
         alike = (answer.marks - control.marks) & suspect
         unchanged_trouble = streak and not self._alike and answer.doubtful  # it is stored from an earlier run
-        if not (alike or unchanged_trouble or answer.health >= Health.REFUSED):
-            self._confirmations += 1
+        well = not (alike or unchanged_trouble or answer.health >= Health.REFUSED)
+        self._refusing.note_control(well)
+        if well:
             self._alike_limit *= 4 if streak else 1
-            self._credit = ROUTINE_CREDIT if self._confirmations > ROUTINE else 1
-            self._doubts, self._control_failed, self._stand_in = 0, False, frozenset()
-            self._doubt_marks.clear()
-            if self.last_doubt is None or self.last_doubt.health < Health.FAILED or self.failures < MOST_FAILURES - 1:
-                self.trouble = None
-            if self.last_doubt is None or self.last_doubt.health < Health.FAILED:
-                self.failures = 0
+            self._note_healthy_control()
             return []
         self._recent.rotate(-1)  # the page itself may be gone
         self._control_failed, self._credit, self._confirmations = True, 0, 0
@@ -203,6 +195,17 @@ class SiteMonitor:
         """Learn that the site has no pending URL left."""
         if self._accepted:
             self.trouble, self.failures = None, 0
+
+    def _note_healthy_control(self) -> None:
+        self._confirmations += 1
+        self._credit = ROUTINE_CREDIT if self._confirmations > ROUTINE else 1
+        self._doubts, self._control_failed, self._stand_in = 0, False, frozenset()
+        self._doubt_marks.clear()
+        # Failures go on counting, since a site may serve its home page from a cache while all else fails.
+        if self.last_doubt is None or self.last_doubt.health < Health.FAILED:
+            self.trouble, self.failures = None, 0
+        elif self.failures < MOST_FAILURES - 1:
+            self.trouble = None
 
     def _accepts(self, answer: Answer) -> bool:
         if answer.health == Health.BOT_CHECK or answer.local or 429 in answer.marks:
@@ -251,6 +254,7 @@ class SiteMonitor:
         if answer.health == Health.SOUND or not marks:
             self.trouble, self._may_accept = None, False
         if answer.health == Health.SOUND:
+            self._refusing.note_sound(target.url)
             self._credit, self._has_control, self._stand_in = max(self._credit, 1), True, frozenset()
             if _may_be_control(target) and not (self._recent and marks & self._recent[0].marks):
                 self._recent.appendleft(ControlPage(target, answer.marks))

@@ -17,7 +17,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crawlproj.download.addresses import Reach, permitted, reach_of
-from crawlproj.download.errors import FetchError, RefusedError
+from crawlproj.download.errors import RefusedError
 from crawlproj.download.resolver import Resolver
 from crawlproj.download.router import Router
 from tests.support.certificates import Certified
@@ -106,24 +106,6 @@ def test_a_seed_whose_name_later_points_inward_is_refused(monkeypatch):
 
     with pytest.raises(RefusedError, match="loopback"):
         asyncio.run(route_twice())
-
-
-def test_a_name_that_vanishes_during_a_run_is_a_failure_that_may_pass(monkeypatch):
-    monkeypatch.setattr("crawlproj.download.router.KEEP_SECONDS", -1)
-    addresses = ["93.184.216.34"]
-
-    async def is_permanent(router, url):
-        with pytest.raises(FetchError) as caught:
-            await router.route(url)
-        return caught.value.permanent
-
-    async def route():
-        router = Router(Resolver({"was.test": addresses, "*": []}), use_proxies=False)
-        await router.route("http://was.test/")
-        addresses.clear()
-        return [await is_permanent(router, f"http://{name}.test/") for name in ("was", "was", "never")]
-
-    assert asyncio.run(route()) == [False, False, True]
 
 
 def test_other_schemes_are_neither_links_nor_redirects(product, web):

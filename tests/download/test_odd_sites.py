@@ -85,8 +85,8 @@ def test_the_start_of_a_page_does_not_pass_for_whole_in_a_warc_file(product, web
 
 
 def test_a_robots_txt_that_was_cut_short_does_not_pass_for_whole(product, web):
-    start = {"headers": {"Content-Length": 99}, "mime": "text/plain"}
-    site = web.site(routes={"/robots.txt": lambda _: Answer(iter([b"User-agent: *\n"]), **start), "*": html()})
+    rules, start = b"User-agent: *\nDisallow: /private\n", {"headers": {"Content-Length": 99}, "mime": "text/plain"}
+    site = web.site(routes={"/robots.txt": lambda _: Answer(iter([rules[: 9 + len(web.log)]]), **start), "*": html()})
     assert CUT_SHORT in product.crawl(site.url(), code=None).err
     assert site.paths == []
 
@@ -104,3 +104,11 @@ def test_a_sitemap_that_was_cut_short_is_read_and_marked(product, web):
 def test_an_impossible_tls_setting_is_refused_in_a_sentence(product, web):
     complaint = product.crawl(web.site().url(), code=None, DOWNLOAD_TLS_MIN_VERSION="1.2").complaint
     assert "make it one of TLSv1.0, TLSv1.1" in complaint
+
+
+def test_a_robots_txt_whose_length_is_always_wrong_is_obeyed(product, web):
+    wrong = {"headers": {"Content-Length": 99}, "mime": "text/plain"}
+    site = web.site(routes={"/": html("/open", "/private"), "*": html()})
+    site.routes["/robots.txt"] = lambda _: Answer(iter([b"User-agent: *\nDisallow: /private\n"]), **wrong)
+    product.crawl(site.url())
+    assert site.paths == ["/", "/open"]

@@ -7,8 +7,8 @@ import pytest
 
 from crawlproj.services.postgres import Cluster
 from tests.conftest import open_folder, stop_and_remove
-from tests.frontier.test_graph import RandomWeb
 from tests.support.product import Product, wait_until
+from tests.support.random_web import RandomWeb
 from tests.support.web import Answer, html
 
 

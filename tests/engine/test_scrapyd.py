@@ -12,8 +12,8 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
-from tests.frontier.test_graph import RandomWeb
 from tests.support.product import wait_until
+from tests.support.random_web import RandomWeb
 
 ROOT, BIN = Path(__file__).parents[2], Path(sys.executable).parent
 

@@ -9,8 +9,8 @@ import pytest
 from crawlproj.frontier.writer import MOST_OFFERS
 from crawlproj.services.postgres import Cluster
 from crawlproj.store.crawls import ensure_crawl
-from tests.frontier.test_graph import RandomWeb
 from tests.support.product import Product, wait_until
+from tests.support.random_web import RandomWeb
 from tests.support.web import Answer, html, plain
 
 PACE = {"domains": "uni.test", "DOWNLOAD_DELAY": 0.03}

@@ -17,8 +17,8 @@ import redis
 
 from crawlproj.services.binaries import find_redis
 from tests.engine.test_survival import requested_again
-from tests.frontier.test_graph import RandomWeb
 from tests.support.product import Product, wait_until
+from tests.support.random_web import RandomWeb
 from tests.support.topics import cue_site
 from tests.support.web import Answer, html, moved
 

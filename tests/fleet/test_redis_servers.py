@@ -7,8 +7,8 @@ from contextlib import ExitStack, closing
 import pytest
 
 from tests.fleet.test_fleet import PACE, RedisServer, endless, least_pause
-from tests.frontier.test_graph import RandomWeb
 from tests.support.product import wait_until
+from tests.support.random_web import RandomWeb
 from tests.support.web import Answer, html
 
 

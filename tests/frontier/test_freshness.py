@@ -46,7 +46,8 @@ def test_a_revisit_is_conditional_and_its_changes_are_kept(product, web):
     product.crawl(site.url(), REVISIT_DAYS=0)
     answers = {asked.path: asked.status for asked in site.log[1:]}
     assert answers == {"/": 304, "/b": 304, "/c": 304, "/e": 304, "/a": 200, "/new": 200, "/d": 404}
-    assert len(site.paths) == 7
+    assert (site.paths.count("/a"), site.paths.count("/d")) == (2, 2)  # each loss is confirmed
+    assert len(site.paths) <= 7 + 2 + 2  # after a control page at most
     assert set(product.links()) == {(site.url(a), site.url(b)) for a in links for b in links[a]}
     pages = {url.removeprefix(site.origin): page for url, page in product.pages().items()}
     assert (pages["/"].status, pages["/"].visits, pages["/"].changes, pages["/a"].changes) == (200, 2, 0, 1)

@@ -12,8 +12,8 @@ from crawlproj.errors import UserError
 from crawlproj.services.home import private_folder
 from crawlproj.store.crawls import ensure_crawl
 from crawlproj.store.database import Database
-from tests.frontier.test_graph import RandomWeb
 from tests.support.product import wait_until
+from tests.support.random_web import RandomWeb
 from tests.support.web import html
 
 PGBOUNCER = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")

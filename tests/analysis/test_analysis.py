@@ -173,3 +173,36 @@ def test_an_oversized_page_is_not_broken_and_a_vague_anchor_is_no_keyword(produc
     assert rows(study, "keywords", "keyword") == {("heron",)}
     assert product.pages()[site.url("/60")].error
     assert rows(study, "broken_links", "target") == set()
+
+
+def test_a_dot_in_a_label_makes_no_host(database):
+    study = study_of(database, [("john.smith", "Node.js"), ("john.smith", "Vue.js"), ("Vue.js", "Node.js"), ("Ann", "C")])
+    assert study.summary()["hosts"] == 0
+    assert rows(study, "cocitations", "a", "b") == {("Node.js", "Vue.js")}
+    blogs = study_of(database, [("one.com/a", "two.org"), ("one.com/b", "two.org"), ("one.com/a", "Ann")], "blogs")
+    assert rows(blogs, "hosts", "host", "pages") == {("one.com", 2), ("two.org", 1)}
+
+
+def test_the_weights_of_an_edge_list_decide_ranks_and_communities(product, database, tmp_path):
+    heavy = {"x": "ac", "y": "bd", "z": "a"}
+    links = [(source, target, 9 if target in heavy[source] else 0.5) for source in heavy for target in "abcd"]
+    (tmp_path / "list.csv").write_text("".join(f"{source},{target},{weight}\n" for source, target, weight in links))
+    assert "weights in column 3" in product.run("ingest", "test", "list.csv").err
+    study, plain = Study("test", database, progress=False), nx.DiGraph()
+    plain.add_weighted_edges_from(links)
+    assert rows(study, "edges", "source", "target", "weight") == set(links)
+    assert dict(rows(study, "ranks", "url", "pagerank")) == approx(nx.pagerank(plain, tol=1e-12))
+    a, b, c, d = study.table("ranks")["community"].to_pylist()[:4]
+    assert (a == c != b == d, study.matrix().max()) == (True, 9)
+    assert study.analyze(raw=True)["weights"] is None
+
+
+def test_a_crawl_without_regions_has_its_menus_found_by_repetition(product, web, database):
+    routes = {f"/{n}": html("/", "/privacy", f"/{(n + 1) % 10}", f"/{(n + 2) % 10}") for n in range(10)}
+    site = web.site(routes=routes | {"/": html("/0", "/privacy"), "/privacy": html("/")})
+    product.crawl(site.url())
+    database.run("update store.links set marks = array(select mark & 255 from unnest(marks) mark)::smallint[]")
+    study = Study("test", database, progress=False)
+    assert "REVISIT_DAYS=0) would add regions" in " ".join(describe(study.summary()).split())
+    unmapped = {url for url, community in rows(study, "ranks", "url", "community") if community is None}
+    assert unmapped == {site.url("/"), site.url("/privacy")}

@@ -6,7 +6,8 @@ import pytest
 
 from crawlproj.errors import UserError
 from crawlproj.formats.delimited import Pairs
-from crawlproj.formats.edge_lists import EDGES
+from crawlproj.formats.edge_lists import EDGES, EdgeList
+from crawlproj.formats.prefixes import read_prefixes
 from crawlproj.formats.scores import read_score_file
 
 CLEAN = b"1\t2\n2\t3\n3\t1\n"
@@ -71,3 +72,28 @@ def test_scores_take_a_decimal_comma_unless_it_is_ambiguous(saved):
     for data, complaint in {b"a;1,234\n": "two ways", b"a,-1\n": "0 or more", b"a,1\na,2\n": "second score"}.items():
         with pytest.raises(UserError, match=complaint):
             read_score_file(saved(data))
+
+
+@pytest.mark.parametrize(
+    ("data", "columns", "weights"),
+    [
+        (b"Target;Weight;Source\n2;0,5;1\n3;;2\n", None, [0.5, 1]),
+        (b"1 2 0.5\n2 3 4\n", None, [0.5, 4]),
+        (b"1 2 {}\n2 3 {'a': 2, 'weight': 3}\n", None, [1, 3]),
+        (b"p,q,year,n\na,b,2020,7\n", ("p", "q", "n"), [7]),
+        (b"source,target,year\na,b,2020\n", None, None),
+        (b"1 2 1600000000\n2 3 1600000001\n", None, None),
+    ],
+    ids=range(6),
+)
+def test_weights_are_read_and_other_numbers_are_not(saved, data, columns, weights):
+    (edges := EdgeList()).read(saved(data), columns, None)
+    assert (edges.weights if edges.weights is None else edges.weights.tolist()) == weights
+
+
+def test_prefixes_take_the_spelling_of_urls(saved):
+    listed = saved("Group\tURL prefix\nCafé\tHTTP://Uni.test:80/café/\nAll\tuni.test\n".encode())
+    assert read_prefixes(listed, are_urls=True) == {"uni.test/caf%C3%A9/": "Café", "uni.test/": "All"}
+    for data, complaint in {b"/physics/,P\n": "begin it with a host", b"a.test,A\na.test/,B\n": "second group"}.items():
+        with pytest.raises(UserError, match=complaint):
+            read_prefixes(saved(data), are_urls=True)

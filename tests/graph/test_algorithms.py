@@ -184,6 +184,31 @@ def test_a_power_law_is_recovered_and_told_from_a_lognormal():
     assert fit_power_law(np.full(1000, 3)) is None
 
 
+@pytest.mark.parametrize("mean", [3, 10, 40])
+def test_poisson_degrees_are_no_power_law(mean):
+    assert fit_power_law(np.random.default_rng(0).poisson(mean, 20_000)).verdict == "ruled out"
+
+
+def test_the_goodness_of_fit_passes_most_true_power_laws_and_no_exponential():
+    rng = np.random.default_rng(0)
+    verdicts = Counter(fit_power_law(rng.zipf(2.2, 3000), seed).verdict for seed in range(20))
+    assert verdicts["plausible"] >= 15
+    assert "plausible" not in {fit_power_law(rng.geometric(0.1, 5000), seed).verdict for seed in range(5)}
+
+
+@given(graphs(25))
+def test_weights_count_in_ranks_and_cocitation(graph):
+    graph = Graph(graph.matrix, np.random.default_rng(0).choice([0.5, 1, 7], graph.links))
+    w = graph.weighted_matrix.toarray()
+    assert ranks.pagerank(graph) == approx(oracle(graph).pagerank(weights=graph.weights.tolist()), abs=1e-9)
+    if graph.links:
+        hub, authority = ranks.hits(graph)
+        assert authority == approx(w.T @ hub / (w.T @ hub).sum(), abs=1e-6)
+        assert hub == approx(w @ authority / (w @ authority).sum(), abs=1e-6)
+    lesser = np.triu(np.minimum(w[:, :, None], w[:, None, :]).sum(axis=0), 1)
+    assert cocitation.strengths(graph, csr_array(lesser)).toarray() == approx(lesser)
+
+
 def test_keywords_are_what_sets_a_group_apart():
     titles = ["The Physics lab | Uni", "Physics, 2027 | Uni", "ÉTUDES of the uni", "études | Uni", None]
     words = find_words(5, [(np.arange(5), pa.chunked_array([titles]))], lambda words: {"the", "of"})

@@ -103,7 +103,8 @@ def _groups(summary: Summary, cut: Summary, options: Summary) -> Iterator[str]:
     elif field := options["by_field"]:
         yield f"The {pages} were grouped by the field {field}{f'; {rest:,} with none form one group' * bool(rest)}."
     elif options["by"] == "folder":
-        yield f"The {pages} were grouped by host and the first {count(options['folders'] or 1, 'folder')} of the path."
+        folders = "folder" if (options["folders"] or 1) == 1 else f"{options['folders']} folders"
+        yield f"The {pages} were grouped by host and the first {folders} of the path."
     elif options["by"] != "page":
         yield f"The {pages} were grouped by {options['by']}."
     if summary["weights"]:

@@ -1,4 +1,4 @@
-"""GraphML and GEXF, with each node's ranks, community and position, as Gephi, igraph and NetworkX read them."""
+"""GraphML and GEXF, with each node's ranks, community, position and fields, as Gephi, igraph and NetworkX read them."""
 
 import colorsys
 import re
@@ -11,7 +11,7 @@ from crawlproj.store.queries.tables import Table
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _ENTITIES = {'"': "&quot;", "\n": "&#10;", "\r": "&#13;", "\t": "&#9;"}
-_TYPES = {"text": "string", "int": "int", "float": "double", "bool": "boolean"}
+_TYPES = {"text": "string", "int": "long", "float": "double", "bool": "boolean"}
 _DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
 
 
@@ -33,11 +33,8 @@ class Network:
         """Yield each node's values, escaped, less those that are null."""
         for rows in self.nodes.batches():
             for row in rows:
-                yield {
-                    name: escape(_NOT_XML.sub("\ufffd", value), _ENTITIES) if isinstance(value, str) else value
-                    for name, value in zip(self.nodes.columns, row, strict=True)
-                    if value is not None
-                }
+                values = zip(self.nodes.columns, row, strict=True)
+                yield {name: _as_xml(value) for name, value in values if value is not None}
 
     def write_edges(self, file: IO[bytes], template: str) -> int:
         """The template takes an edge's number, source, target and weight."""
@@ -48,14 +45,22 @@ class Network:
         return written
 
 
+def _as_xml(value: Any) -> Any:
+    if isinstance(value, str):
+        return escape(_NOT_XML.sub("\ufffd", value), _ENTITIES)
+    return str(value).lower() if isinstance(value, bool) else value
+
+
 def write_graphml(network: Network, file: IO[bytes]) -> int:
-    keys = [("node", *attribute) for attribute in network.attributes.items()] + [("edge", "weight", "double")]
-    head = "".join(f'<key id="{name}" for="{of}" attr.name="{name}" attr.type="{kind}"/>\n' for of, name, kind in keys)
+    ids = {name: f"d{number}" for number, name in enumerate(network.attributes)}  # a field's name may be no valid id
+    keys = [(ids[name], "node", name, kind) for name, kind in network.attributes.items()]
+    keys.append(("weight", "edge", "weight", "double"))
+    head = "".join('<key id="{}" for="{}" attr.name="{}" attr.type="{}"/>\n'.format(*key) for key in keys)
     root = '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n'
     file.write(f'{_DECLARATION}{root}{head}<graph edgedefault="{network.direction}">\n'.encode())
     for values in network.node_rows():
         node = values.pop("node")
-        data = "".join(f'<data key="{name}">{value}</data>' for name, value in values.items())
+        data = "".join(f'<data key="{ids[name]}">{value}</data>' for name, value in values.items())
         file.write(f'<node id="{node}">{data}</node>\n'.encode())
     written = network.write_edges(file, '<edge source="{1}" target="{2}"><data key="weight">{3}</data></edge>\n')
     file.write(b"</graph>\n</graphml>\n")
@@ -63,8 +68,7 @@ def write_graphml(network: Network, file: IO[bytes]) -> int:
 
 
 def write_gexf(network: Network, file: IO[bytes]) -> int:
-    kinds = {name: kind.replace("int", "integer") for name, kind in network.attributes.items()}
-    kinds = {name: kind for name, kind in kinds.items() if name not in ("label", "x", "y")}
+    kinds = {name: kind for name, kind in network.attributes.items() if name not in ("label", "x", "y")}
     head = "".join(f'<attribute id="{name}" title="{name}" type="{kind}"/>\n' for name, kind in kinds.items())
     file.write(
         f'{_DECLARATION}<gexf xmlns="http://www.gexf.net/1.2draft" xmlns:viz="http://www.gexf.net/1.2draft/viz"'

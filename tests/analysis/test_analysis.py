@@ -176,7 +176,9 @@ def test_an_oversized_page_is_not_broken_and_a_vague_anchor_is_no_keyword(produc
 
 
 def test_a_dot_in_a_label_makes_no_host(database):
-    study = study_of(database, [("john.smith", "Node.js"), ("john.smith", "Vue.js"), ("Vue.js", "Node.js"), ("Ann", "C")])
+    study = study_of(
+        database, [("john.smith", "Node.js"), ("john.smith", "Vue.js"), ("Vue.js", "Node.js"), ("Ann", "C")]
+    )
     assert study.summary()["hosts"] == 0
     assert rows(study, "cocitations", "a", "b") == {("Node.js", "Vue.js")}
     blogs = study_of(database, [("one.com/a", "two.org"), ("one.com/b", "two.org"), ("one.com/a", "Ann")], "blogs")

@@ -43,7 +43,9 @@ def university():
         article("/about", "About", author="Office", stars=4),
         article("/about?print=1", "Print view", canonical="/about"),
         article("http://uni.test/about", "About"),
-        article("/physics/", "Quantum optics", "lab", "/history/", "http://partner.test/a", year=2021, author="Physics"),
+        article(
+            "/physics/", "Quantum optics", "lab", "/history/", "http://partner.test/a", year=2021, author="Physics"
+        ),
         article(
             "/physics/lab",
             "Quantum lasers",
@@ -250,12 +252,17 @@ def test_fields_are_on_the_nodes_of_a_network(study, loaded):
 
 
 def test_two_crawls_are_compared_across_a_move_to_https(loaded):
-    old = [article("http://uni.test/index.html", "Old", "/about", "/alchemy"), article("http://uni.test/alchemy", "Gold")]
+    old = [
+        article("http://uni.test/index.html", "Old", "/about", "/alchemy"),
+        article("http://uni.test/alchemy", "Gold"),
+    ]
     (loaded.folder / "old.warc").write_bytes(b"".join(old))
     loaded.run("ingest", "old", "old.warc")
     loaded.run("diff", "old", "uni", "-o", "diff.jsonl")
     changes = [tuple(json.loads(line).values()) for line in (loaded.folder / "diff.jsonl").read_text().splitlines()]
-    assert [url for change, what, url, _ in changes if (change, what) == ("lost", "page")] == ["http://uni.test/alchemy"]
+    assert [url for change, what, url, _ in changes if (change, what) == ("lost", "page")] == [
+        "http://uni.test/alchemy"
+    ]
     assert ("lost", "link", "http://uni.test/index.html", "http://uni.test/alchemy") in changes
     assert ("gained", "page", f"{WWW}/physics/", None) in changes
     assert not [url for _, what, url, _ in changes if what == "page" and url.endswith(("test/", "/lost", "/gone"))]

@@ -1,6 +1,6 @@
 """The tables that users can export, and two ways to stream one."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Protocol
@@ -29,6 +29,8 @@ VIEWS = ("pages", "links", "urls", "media", "texts", *RESULTS)
 ORDERS = {"ranks": "node", "communities": "community", "years": "community nulls first, year"}
 NETWORKS = {"links": "edges", "edges": "edges", "ranks": "edges", "cocitations": "cocitations"}
 AS_OF = ("pages", "links")
+_KEYS = ("crawl", "analysis")  # columns of the views that no export has
+_NETWORK_NAMES = ("id", "name", "size", "color", "r", "g", "b", "z", "viz")  # Gephi, igraph or NetworkX use these
 # The `links` view, without the condition that speeds up look-ups by target but slows a full read.
 ALL_LINKS = """
     select s.url as source, t.url as target, coalesce(k.anchor, '') as anchor, g.tag, k.mark & 32 <> 0 as nofollow,
@@ -108,20 +110,29 @@ def open_table(database: Database, crawl: Crawl, name: str, as_of: datetime | No
     )
 
 
-def with_field_columns(table: Table, crawl: Crawl) -> Table:
+def with_field_columns(table: Table, crawl: Crawl, reserved: Collection[str] = ()) -> Table:
     """Return the table with a column for each field in place of `fields`, which stays only if some field has none."""
     if "fields" not in table.columns:
         return table
-    columns, some_lack_one = field_columns(table.database, crawl.id, table.columns)
+    columns, some_lack_one = field_columns(table.database, crawl.id, {*table.columns, *_KEYS, *reserved})
     select = [f'"{name}"' for name in table.columns if name != "fields"]
     select += [f'{column.sql} as "{column.name}"' for column in columns] + ["fields::text"] * some_lack_one
     return _table_of(table.database, f"select {', '.join(select)} from ({table.query}) t".replace("%", "%%"), {})
 
 
 def open_network(database: Database, crawl: Crawl, name: str, analysis: str = "") -> tuple[Table, Table]:
-    """Return the nodes and the weighted edges of `edges` or `cocitations`."""
+    """Return the nodes and the weighted edges of `edges` or `cocitations`. Nodes that are pages have their fields."""
+    parameters = {"id": crawl.id, "name": crawl.name, "analysis": analysis}
+    are_pages = database.value(
+        """select not (summary ->> 'edge_list')::boolean and coalesce(summary ->> 'level', 'page') = 'page'
+        from store.analyses where crawl_id = %(id)s and analysis = %(analysis)s""",
+        parameters,
+    )
+    own = ", p.language, to_json(p.published) #>> '{}' as published, p.fields" if are_pages else ""
     nodes = f"""
-        select r.url as label, r.*, c.label as community_label from named.ranks r
+        select r.url as label, r.*, c.label as community_label {own} from named.ranks r
+        left join store.ranks s on (s.crawl_id, s.analysis, s.node) = (%(id)s, r.analysis, r.node)
+        left join store.pages p on p.id = s.id
         left join store.communities c on (c.crawl_id, c.analysis, c.community) = (%(id)s, r.analysis, r.community)
         where r.crawl = %(name)s and r.analysis = %(analysis)s
             {"and r.community is not null" if name == "cocitations" else ""} order by r.node"""
@@ -130,18 +141,14 @@ def open_network(database: Database, crawl: Crawl, name: str, analysis: str = ""
         from store.{name} e, unnest(e.others, e.counts, {"e.weights" if name == "edges" else "null::float8[]"})
             k (target, count, weight)
         where e.crawl_id = %(id)s and e.analysis = %(analysis)s order by e.node"""
-    parameters = {"id": crawl.id, "name": crawl.name, "analysis": analysis}
-    return _table_of(database, nodes, parameters), _table_of(database, edges, parameters)
+    with_fields = with_field_columns(_table_of(database, nodes, parameters), crawl, _NETWORK_NAMES)
+    return with_fields, _table_of(database, edges, parameters)
 
 
 def _table_of(database: Database, query: str, parameters: dict[str, Any]) -> Table:
     with database.connection.cursor() as cursor:
         query = cursor.mogrify(query, parameters).decode()
         cursor.execute(f"select * from ({query}) t limit 0")
-        columns = {
-            c.name: TYPES.get(c.type_code, "text")
-            for c in cursor.description or ()
-            if c.name not in ("crawl", "analysis")
-        }
+        columns = {c.name: TYPES.get(c.type_code, "text") for c in cursor.description or () if c.name not in _KEYS}
     names = ", ".join(f'"{column}"' for column in columns)
     return Table(database, f"select {names} from ({query}) t", columns)

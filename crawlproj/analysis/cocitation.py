@@ -48,7 +48,7 @@ def map_cocitations(crawl_graph: CrawlGraph, options: Options, stage: Stage) -> 
     if not upper.nnz and links == "between hosts":
         upper = _table(citations := graph.keeping(usable), options, progress)[2]
         facts["map_links"] = "all: no pair between hosts"
-    if citations.weights is not None:
+    if not options.raw:
         upper = strengths(citations, upper)
     del usable, counted, citations
 

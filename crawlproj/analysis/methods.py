@@ -92,7 +92,7 @@ def _links(summary: Summary, cut: Summary, options: Summary) -> Iterator[str]:
         yield f"Links marked nofollow do not count, which leaves out {cut['nofollow_links']:,}."
     if cut["menu_links"]:
         links = count(cut["menu_links"], "link")
-        yield f"Co-citation and content PageRank leave out {links} in menus, headers, footers and sidebars."
+        yield f"Co-citation and the ranks by main text leave out {links} in menus, headers, footers and sidebars."
 
 
 def _groups(summary: Summary, cut: Summary, options: Summary) -> Iterator[str]:

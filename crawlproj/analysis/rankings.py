@@ -13,7 +13,7 @@ from crawlproj.errors import UserError
 from crawlproj.formats.numbers import read_amount
 from crawlproj.formats.scores import read_score_file
 from crawlproj.graph import ranks
-from crawlproj.graph.adjacency import Floats
+from crawlproj.graph.adjacency import Floats, Graph
 from crawlproj.graph.betweenness import betweenness
 from crawlproj.graph.topology import Stage
 from crawlproj.store.analysis.values import read_values
@@ -55,14 +55,19 @@ def rank_nodes(
     """Return the columns of `ranks`, and facts for the summary."""
     stage("PageRank and HITS")
     graph, content = crawl_graph.graph, crawl_graph.content
-    columns = {"pagerank": ranks.pagerank(graph), **ranks.hits(graph)._asdict()}
-    columns["content_pagerank"] = columns["pagerank"] if content is graph else ranks.pagerank(content)
+    columns = _link_ranks(graph)
+    by_content = columns if content is graph else _link_ranks(content)
+    columns |= {f"content_{name}": values for name, values in by_content.items()}
     columns["surfer_hub"], columns["surfer_authority"] = ranks.pagerank_hits(graph)
     if scores is not None:
         columns["score"], columns["focused_pagerank"] = scores, ranks.focused_pagerank(graph, scores)
         columns["double_focused_pagerank"] = ranks.double_focused_pagerank(graph, scores)
     columns["betweenness"], sources, exact = betweenness(graph, options.samples, options.seed, stage("Betweenness"))
     return columns, {"betweenness_sources": sources, "betweenness_exact": exact}
+
+
+def _link_ranks(graph: Graph) -> dict[str, Floats]:
+    return {"pagerank": ranks.pagerank(graph), **ranks.hits(graph)._asdict()}
 
 
 def influence(now: pa.Table, before: pa.Table) -> pa.Table:

@@ -74,13 +74,13 @@ def all_pairs(citations: Graph, lengths: Ints) -> Iterator[tuple[int, Matrix]]:
 
 
 def strengths(citations: Graph, pairs: Matrix) -> Matrix:
-    """Return the pairs of a graph with weights, each with its strength in place of its count.
+    """Return the pairs, each with its strength by fractional counting in place of its count.
 
-    A node that links to both adds the lesser of its two weights. With weights of 1, that is the count.
+    A node with k links adds 1/(k-1) to each of its pairs, so a long index says no more of a node than a short list
+    does. In a graph with weights, that is multiplied by the lesser of its two links' weights.
     """
     found = np.empty(pairs.nnz)
-    weights, backward_weights = np.asarray(citations.weights), np.asarray(citations.backward_weights)
-    lists = *citations.forward, weights, *citations.backward, backward_weights
+    lists = *citations.forward, citations.weights, *citations.backward, citations.backward_weights
 
     def work(span: tuple[int, int]) -> None:
         _weigh_rows(*lists, pairs.indptr, pairs.indices, np.zeros(citations.size), *span, found)
@@ -164,10 +164,10 @@ def _fill_rows(
 def _weigh_rows(
     starts: Ints,
     targets: Ints,
-    weights: Floats,
+    weights: Floats | None,
     back_starts: Ints,
     sources: Ints,
-    back_weights: Floats,
+    back_weights: Floats | None,
     pair_starts: Ints,
     partners: Ints,
     tally: Floats,
@@ -179,7 +179,12 @@ def _weigh_rows(
         for k in range(pair_starts[a], pair_starts[a + 1]):
             tally[partners[k]] = 0
         for i in range(back_starts[a], back_starts[a + 1]):
-            for j in range(starts[sources[i]], starts[sources[i] + 1]):
-                tally[targets[j]] += min(weights[j], back_weights[i])
+            begin, end = starts[sources[i]], starts[sources[i] + 1]
+            share = 1 / max(1.0, end - begin - 1.0)
+            for j in range(begin, end):
+                if weights is None or back_weights is None:
+                    tally[targets[j]] += share
+                else:
+                    tally[targets[j]] += share * min(weights[j], back_weights[i])
         for k in range(pair_starts[a], pair_starts[a + 1]):
             found[k] = tally[partners[k]]

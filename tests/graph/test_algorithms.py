@@ -197,7 +197,7 @@ def test_the_goodness_of_fit_passes_most_true_power_laws_and_no_exponential():
 
 
 @given(graphs(25))
-def test_weights_count_in_ranks_and_cocitation(graph):
+def test_weights_count_in_the_ranks(graph):
     graph = Graph(graph.matrix, np.random.default_rng(0).choice([0.5, 1, 7], graph.links))
     w = graph.weighted_matrix.toarray()
     assert ranks.pagerank(graph) == approx(oracle(graph).pagerank(weights=graph.weights.tolist()), abs=1e-9)
@@ -205,8 +205,16 @@ def test_weights_count_in_ranks_and_cocitation(graph):
         hub, authority = ranks.hits(graph)
         assert authority == approx(w.T @ hub / (w.T @ hub).sum(), abs=1e-6)
         assert hub == approx(w @ authority / (w @ authority).sum(), abs=1e-6)
-    lesser = np.triu(np.minimum(w[:, :, None], w[:, None, :]).sum(axis=0), 1)
-    assert cocitation.strengths(graph, csr_array(lesser)).toarray() == approx(lesser)
+
+
+@given(graphs(25), st.booleans())
+def test_a_citing_node_shares_its_say_among_its_pairs(graph, weighted):
+    graph = Graph(graph.matrix, np.random.default_rng(0).choice([0.5, 1, 7], graph.links) if weighted else None)
+    expected = np.zeros(graph.matrix.shape)
+    for row in graph.weighted_matrix.toarray().astype(float):
+        for a, b in combinations(cited := np.flatnonzero(row), 2):
+            expected[a, b] += min(row[a], row[b]) / (len(cited) - 1)
+    assert cocitation.strengths(graph, csr_array(expected)).toarray() == approx(expected)
 
 
 def test_keywords_are_what_sets_a_group_apart():

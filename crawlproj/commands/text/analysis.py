@@ -14,7 +14,6 @@ from crawlproj.store.analysis.names import StoredAnalysis
 SHOWN = 5
 WIDEST = 100
 RANKS = {
-    "content_pagerank": "Top by links in the main text (content PageRank)",
     "pagerank": "PageRank",
     "authority": "Authorities",
     "hub": "Hubs",
@@ -23,6 +22,12 @@ RANKS = {
     "double_focused_pagerank": "Double Focused PageRank",
     "centrality": "Landmarks of the co-citation map",
 }
+RANKS_WITH_MENUS = {
+    "content_pagerank": "PageRank by links in the main text",
+    "content_authority": "Authorities by links in the main text",
+    "content_hub": "Hubs by links in the main text",
+    "pagerank": "PageRank by all links, menus and footers included",
+} | {rank: title for rank, title in RANKS.items() if rank not in ("pagerank", "authority", "hub")}
 CHANGES = {
     "gained": "Gained",
     "lost": "Lost",
@@ -49,10 +54,9 @@ def describe(summary: Summary) -> str:
     if summary["edges"]:
         sections |= {"Shape": _shape(summary), "Distances": _distances(summary)}
         sections["Co-citation"] = _cocitation(summary["cocitation"], options)
-        titles = RANKS | ({} if summary["betweenness_exact"] else {"betweenness": "Betweenness (estimated)"})
-        for rank in (rank for rank in RANKS if rank in top):
-            if rank == "content_pagerank" and not summary["cut"]["menu_links"]:
-                continue
+        titles = RANKS_WITH_MENUS if summary["cut"]["menu_links"] else RANKS
+        titles = titles | ({} if summary["betweenness_exact"] else {"betweenness": "Betweenness (estimated)"})
+        for rank in (rank for rank in titles if rank in top):
             sections[titles[rank]] = [(f"{row[rank]:.4g}", row["url"]) for row in top[rank][:SHOWN]]
     sections["Most cited outside"] = [(row["links_in"], row["url"]) for row in top["outside"]]
     sections["Largest communities"] = [

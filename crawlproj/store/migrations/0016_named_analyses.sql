@@ -16,7 +16,8 @@ alter table store.edges drop constraint edges_pkey, add primary key (crawl_id, a
 alter table store.cocitations drop constraint cocitations_pkey, add primary key (crawl_id, analysis, node);
 alter table store.communities drop constraint communities_pkey, add primary key (crawl_id, analysis, community);
 
-alter table store.ranks add content_pagerank float8, add links_in bigint, add outside boolean not null default false;
+alter table store.ranks add content_pagerank float8, add content_hub float8, add content_authority float8,
+    add links_in bigint, add outside boolean not null default false;
 alter table store.links add weights float8[];  -- of an edge list that has any; null where each is 1
 alter table store.edges add weights float8[];  -- null where they are the counts
 alter table store.edges alter weights set storage external;
@@ -41,7 +42,7 @@ create view named.ranks as
 select c.name as crawl, analysis, url, pagerank, hub, authority, betweenness, surfer_hub, surfer_authority,
     score, focused_pagerank, double_focused_pagerank, in_degree, out_degree, clustering,
     bow_tie, strong_component, weak_component, community, centrality, x, y, title, pages, node,
-    content_pagerank, links_in, outside
+    content_pagerank, content_hub, content_authority, links_in, outside
 from store.ranks r join store.crawls c on c.id = r.crawl_id;
 
 create view named.edges as

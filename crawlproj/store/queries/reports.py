@@ -15,10 +15,10 @@ class RankedNode(NamedTuple):
     url: str
     title: str | None
     pagerank: float
-    content_pagerank: float | None
+    content_pagerank: float
+    content_authority: float
+    content_hub: float
     focused_pagerank: float | None
-    authority: float
-    hub: float
     betweenness: float
     in_degree: int
     out_degree: int

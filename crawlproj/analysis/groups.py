@@ -1,6 +1,7 @@
 """The tables of hosts, communities and years, with the keywords that set each apart."""
 
 from collections.abc import Callable, Collection
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +15,8 @@ from crawlproj.graph.keywords import find_words, keywords, listed_keywords
 
 LABEL_WORDS = 3
 MOST_TARGETS = 50  # an anchor text that leads to more pages, such as "next", describes none of them
+LEAST_LANGUAGE_SHARE = 0.05  # of the pages, for a language's stop words to be left out
+_URL_PARTS = r"https?://[^/\s]*|\.(?:s?html?|php|aspx?)\b"  # of an anchor that spells out its target
 
 
 def describe_groups(
@@ -21,14 +24,14 @@ def describe_groups(
     cocitation: CocitationMap,
     pagerank: Floats,
     before: Floats | None,
-    stop_words: Callable[[list[str]], Collection[str]],
+    stop_words: Callable[[list[str], list[str]], Collection[str]],
 ) -> dict[str, pa.Table]:
     """Return the tables hosts, host_links, communities, keywords and years. `before` has the earlier PageRanks."""
     pages = crawl_graph.pages
     # A page without a title is described by its path.
     paths = pc.replace_substring_regex(pages["url"], r"^[^/]*//[^/]*|\.\w+$|%..", " ")
     titles = np.arange(len(pages)), pc.coalesce(pages["title"], paths)
-    words = find_words(len(pages), [titles, _descriptive(*crawl_graph.anchors)], stop_words)
+    words = find_words(len(pages), [titles, _descriptive(*crawl_graph.anchors)], partial(stop_words, _languages(pages)))
     named = pc.not_equal(crawl_graph.hosts.names, "").to_numpy(zero_copy_only=False)
     of_hosts = keywords(words, np.where(named[crawl_graph.hosts.of], crawl_graph.hosts.of, -1))
     of_communities = keywords(words, cocitation.communities[crawl_graph.nodes.of])
@@ -51,7 +54,12 @@ def _descriptive(targets: Ints, texts: pa.ChunkedArray) -> tuple[Ints, pa.Chunke
     spread = pa.table({"text": texts, "page": targets}).group_by("text").aggregate([("page", "count_distinct")])
     vague = spread.filter(pc.field("page_count_distinct") > MOST_TARGETS)["text"].combine_chunks()
     kept = pc.invert(pc.is_in(texts, vague))
-    return targets[kept.to_numpy().astype(bool)], texts.filter(kept)
+    return targets[kept.to_numpy().astype(bool)], pc.replace_substring_regex(texts.filter(kept), _URL_PARTS, " ")
+
+
+def _languages(pages: pa.Table) -> list[str]:
+    counted = pc.value_counts(pc.replace_substring_regex(pages["language"].drop_null(), "-.*", "")).to_pylist()
+    return [row["values"] for row in counted if row["counts"] >= LEAST_LANGUAGE_SHARE * len(pages)]
 
 
 def _hosts(crawl_graph: CrawlGraph, page_ranks: Floats, found: pa.Table) -> tuple[pa.Table, pa.Table]:

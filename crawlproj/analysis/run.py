@@ -27,6 +27,7 @@ from crawlproj.graph.topology import Stage, measure_topology
 from crawlproj.store.analysis import snapshots
 from crawlproj.store.analysis.names import AnalysisKey
 from crawlproj.store.analysis.results import save_analysis
+from crawlproj.store.analysis.stop_words import stop_words
 from crawlproj.store.analysis.values import read_values
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
@@ -76,9 +77,7 @@ def analyse(database: Database, crawl: Crawl, name: str, options: Options, stage
     if earlier is not None:
         tables["influence"] = influence(tables["ranks"].select(["url", "pagerank"]), earlier)
         before = earlier["pagerank"].take(pc.index_in(names, earlier["url"].combine_chunks())).fill_null(0).to_numpy()
-    tables |= describe_groups(
-        crawl_graph, cocitation, columns["pagerank"], before, partial(snapshots.stop_words, database)
-    )
+    tables |= describe_groups(crawl_graph, cocitation, columns["pagerank"], before, partial(stop_words, database))
     tables["distributions"], statistics = count_distributions(crawl_graph, topology)
 
     def named(nodes: list[int]) -> Any:

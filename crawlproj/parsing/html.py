@@ -13,7 +13,7 @@ from xxhash import xxh3_64_intdigest
 from crawlproj.items import Kind, Link, Skip
 from crawlproj.parsing.embedded import embedded_files
 from crawlproj.parsing.nesting import NESTING_LIMIT, too_deep
-from crawlproj.parsing.regions import HEAD, Regions
+from crawlproj.parsing.regions import HEAD, NAVIGATING, Regions
 from crawlproj.parsing.routes import SETTLED, RouteBase
 from crawlproj.parsing.urls import Base, join
 
@@ -166,6 +166,8 @@ class Document:
             anchor = squeezed(node.text_lexbor(), ANCHOR_LIMIT) or _described(node)
             rel, nofollow = _read_rel(written) if (written := attributes.sget("rel")) else (None, False)
             region, unmarked, _ = place_of(node)
+            if rel and region == "main" and not NAVIGATING.isdisjoint(rel.split()):
+                region, unmarked = "nav", False
             link = Link(target, anchor, "a", nofollow, False, _PAGE, None, rel, region, unmarked)
             if target in links:
                 merge_link(links, link)

@@ -9,6 +9,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")  # of a class or an id
 ROLES = {"navigation": "nav", "banner": "header", "contentinfo": "footer", "complementary": "aside", "main": "main"}
 ROLES |= dict.fromkeys(("alertdialog", "dialog", "menu", "menubar", "search", "toolbar"), "nav")
+NAVIGATING = frozenset({"alternate", "next", "prev", "previous", "up"})  # a link with such a `rel` cites nothing
 _LANDMARKS = frozenset({"article", "aside", "footer", "header", "main", "nav"})
 _CONTAINERS = _LANDMARKS | {"center", "div", "form", "ol", "p", "section", "table", "td", "ul"}
 _PLACE = (
@@ -16,7 +17,7 @@ _PLACE = (
     "|primary|right|secondary|site|sphinx|sub|top|wrap|wrapper)*"
 )
 _NAME = re.compile(  # less its hyphens and digits. `has-sidebar` and `card-header` name no region.
-    rf"{_PLACE}(?:(?P<nav>(?:nav|navi|navigation|menu|breadcrumbs?|pager|pagination)(?:header|footer|menu)?)"
+    rf"{_PLACE}(?:(?P<nav>(?:nav|navi|navigation|menu|breadcrumbs?|pager|pagination|path)(?:header|footer|menu)?)"
     rf"|(?P<footer>(?:footer|colophon|copyright)(?:nav|menu)?)|(?P<header>header|masthead)"
     rf"|(?P<aside>sidebar)|(?P<content>content)){_PLACE}"
 )

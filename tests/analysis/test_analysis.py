@@ -208,3 +208,17 @@ def test_a_crawl_without_regions_has_its_menus_found_by_repetition(product, web,
     assert "REVISIT_DAYS=0) would add regions" in " ".join(describe(study.summary()).split())
     unmapped = {url for url, community in rows(study, "ranks", "url", "community") if community is None}
     assert unmapped == {site.url("/"), site.url("/privacy")}
+
+
+def test_long_indexes_do_not_choose_the_landmark(database):
+    listed = [(f"index {n}", f"page {k}") for n in range(3) for k in range(40)]
+    cited = [(f"page {n}", target) for n in range(10) for target in ("classic", f"page {n + 10}")]
+    study = study_of(database, listed + cited)
+    assert study.summary()["top"]["centrality"][0]["url"] == "classic"
+    assert study.analyze(raw=True)["top"]["centrality"][0]["url"].startswith("page")
+
+
+def test_keywords_leave_out_the_stop_words_of_the_pages_language_and_the_parts_of_urls(product, web, database):
+    page = '<html lang=de-AT><title>Der Reiher und die Reiher</title><a href="/{0}.html">https://uni.test/{0}.html</a>'
+    product.crawl(web.site(routes={f"/{n}.html": Answer(page.format((n + 1) % 4)) for n in range(4)}).url("/0.html"))
+    assert rows(Study("test", database, progress=False), "keywords", "keyword") == {("reiher",)}

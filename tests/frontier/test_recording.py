@@ -53,6 +53,12 @@ def test_a_revisit_keeps_the_regions_and_finds_no_change(product, web):
     assert regions_from(product, site, "/p1") == {"/news": "nav", "/p2": "main", "/contact": "footer"}
 
 
+def test_a_page_that_many_cite_amid_their_text_is_not_in_a_menu(product, web):
+    routes = {f"/{n}": html(f"/{(n + 1) % 20}", *["/popular"] * (n < 12), f"/{(n + 2) % 20}") for n in range(20)}
+    product.crawl(web.site(routes=routes | {"/popular": html("/0")}).url("/0"))
+    assert {link.region for link in product.links().values()} == {"main"}
+
+
 def test_a_few_pages_that_share_a_link_do_not_make_a_menu(product, web):
     site = old_site(web, pages=3)
     product.crawl(site.url("/p0"))

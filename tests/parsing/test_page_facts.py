@@ -41,6 +41,8 @@ def read(markup, url=URL, status=200, fields=None, **headers):
         (f"<main>Text</main><div>{LINK}</div>", "aside", False),
         (f"<nav>{LINK}</nav><main>{LINK}</main>", "main", False),
         (f"<div id=header><div id=content>{LINK}", "main", True),
+        (f"<div id=path>{LINK}</div>", "nav", False),
+        ('<main><a rel=alternate hreflang=fr href="/x">fr</a></main>', "nav", False),
         ('<link rel=next href="/x">', "head", False),
         (f'<link rel=next href="/x"><nav>{LINK}</nav>', "nav", False),
     ],

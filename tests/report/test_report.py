@@ -180,7 +180,7 @@ def test_the_site_is_browsed_from_the_list_to_a_pages_links(shown, browser):
         expect(page.locator(".results .title").first).to_contain_text("Nasty </script><img")
         expect(page.locator(".results mark").last).to_have_text("heron")
         page.get_by_role("link", name="links", exact=True).first.click()
-        expect(page.locator("h2")).to_have_text(["12 links in", "1 link out"])
+        expect(page.locator("h2")).to_have_text(["6 links in", "1 link out"])
         page.get_by_role("link", name="Media").click()
         for image in page.locator(".gallery img").all():
             expect(image).to_have_js_property("naturalWidth", 9)

@@ -162,9 +162,3 @@ def has_relevance(database: Database, crawl: Crawl) -> bool:
     return bool(
         database.value("select true from store.pages where crawl_id = %s and relevance > 0 limit 1", [crawl.id])
     )
-
-
-def stop_words(database: Database, words: list[str]) -> list[str]:
-    """Return those of the words that are in PostgreSQL's list for English."""
-    query = "select word from unnest(%s::text[]) word where ts_lexize('english_stem', word) = '{}'"
-    return database.column(query, [words])

@@ -1,8 +1,9 @@
 """Gives a region to the links that no markup gave one: those that repeat across a site are its menus and its footer.
 
 A link repeats if half of a site's pages have it with the same anchor text, or four fifths of those in a folder, since
-a department may have a template of its own. That is judged from a sample. It belongs to the footer if the pages' own
-links mostly come before it.
+a department may have a template of its own. Below four fifths it must also keep its place beside another link, which a
+page that is merely much cited does not. That is judged from a sample. It belongs to the footer if the pages' own links
+mostly come before it.
 """
 
 from crawlproj.store.crawling.changes import lock_writes
@@ -48,12 +49,16 @@ _REPEATED = f"""
         from site_pages, unnest(array[site, folder, subfolder]) area where area is not null
         window whole as (partition by area)
     ), sample as materialized (
-        select area, needed, id, k.target, k.place, hashtext(coalesce(k.anchor, '')) as anchor
+        select area, needed, least(pages, {SAMPLE}) as sampled, id, k.target, k.place,
+            hashtext(coalesce(k.anchor, '')) as anchor,
+            l.targets[k.place - 1] as before, l.targets[k.place + 1] as after
         from ranked join store.links l using (id), {_LINKS}
         where rank <= {SAMPLE} and pages >= needed and k.mark >= {UNMARKED}
     ), often as materialized (
         select area, target, anchor, array_agg(id) as ids, array_agg(place) as places
-        from sample group by area, target, anchor, needed having count(*) >= needed
+        from sample group by area, target, anchor, needed, sampled
+        having count(*) >= needed and (count(*) >= {FOLDER_SHARE} * sampled
+            or least(count(distinct before), count(distinct after)) <= 2 + count(*) / 5)
     ), own as (
         select area, id, min(place) + max(place) as twice_middle from sample s
         where area in (select area from often)

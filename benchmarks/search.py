@@ -1,11 +1,12 @@
 """How long a search takes on a large made-up crawl, from the request to the last byte of the site's results page.
 
-python -m benchmarks.search [PAGES]
+python -m benchmarks.search [PAGES [WORDS]]
 
-The pages are written straight into the store. Each has a title of 5 words, a text of 40, and 5 links with anchors of 2.
-Words follow Zipf's law over 100,000, so that `w1` is on nearly every page, and so do the links' targets.
+The pages are written straight into the store. Each has a title of 5 words, a text of WORDS, and 5 links with anchors of
+2. Words follow Zipf's law over 100,000, so that `w1` is on nearly every page, and so do the links' targets.
 """
 
+import os
 import statistics
 import sys
 import time
@@ -13,12 +14,16 @@ from pathlib import Path
 from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
 
+import psutil
+
 from benchmarks.bench import BIN, bench
 from crawlproj.store.crawls import ensure_crawl
 from crawlproj.store.database import Database
 
 PORT = 8931
 WORD = "'w' || floor(100001 ^ random())::integer"
+SIZE = """select pg_size_pretty(sum(pg_total_relation_size(oid))) from pg_class
+    where relnamespace = 'search'::regnamespace and relkind = 'r'"""
 QUERIES = {
     "the commonest word": {"q": "w1"},
     "two common words": {"q": "w1 w2"},
@@ -42,7 +47,11 @@ def words(number):
     return f"concat_ws(' ', {', '.join([WORD] * number)})"
 
 
-def fill(database, pages):
+def text(length):
+    return f"(select string_agg({WORD}, ' ') from generate_series(n, n + {length - 2}))"
+
+
+def fill(database, pages, length):
     crawl = ensure_crawl(database, "large", "domain", {}).id
     numbers = f"from generate_series(1, {pages}) n"
     target = f"floor({pages} ^ random())::bigint"
@@ -54,7 +63,7 @@ def fill(database, pages):
         select n, now(), now(), {crawl}, 200, case when n % 997 = 0 then 'application/pdf' else 'text/html' end,
             {words(5)}, 12 * random() {numbers};
         insert into store.texts
-        select n, {crawl}, {words(39)} || case when n % 2 = 0 then ' even' else ' odd' end {numbers};
+        select n, {crawl}, {text(length)} || case when n % 2 = 0 then ' even' else ' odd' end {numbers};
         insert into store.links
         select n, {crawl}, array[{", ".join([target] * 5)}], array_fill(64::smallint, '{{5}}'),
             concat_ws(E'\\n', {", ".join([words(2)] * 5)}) {numbers};
@@ -88,15 +97,40 @@ def time_queries(database, site_pid):
         print(f"{1000 * statistics.median(elapsed):4.0f} ms, {1000 * statistics.median(used):3.0f} ms of CPU: {name}")
 
 
-def main(pages="1000000"):
+def revisit(database, pages, length):
+    """Change the text and the anchors of one page in a hundred."""
+    changed = f"from generate_series(100, {pages}, 100) n where id = n"
+    database.run(f"""
+        update store.pages set fetched_at = now();
+        update store.texts set text = {text(length)} {changed};
+        update store.links set anchors = concat_ws(E'\\n', {", ".join([words(2)] * 5)}) {changed};
+        update store.crawls set updated_at = now()""")
+
+
+def time_search(place, database, name):
+    """Print the elapsed time of the command, and the CPU time of it and PostgreSQL together."""
+    server = psutil.Process(database.value("select pg_backend_pid()")).parent()
+
+    def used():
+        return sum(os.times()[2:4]) + sum(sum(process.cpu_times()[:4]) for process in (server, *server.children()))
+
+    before, timed = used(), place.crawlproj("search", "large", "w1")
+    time.sleep(1)  # for the command's connections to end
+    print(f"{timed.seconds:5.1f} s, {used() - before:5.1f} s of CPU, {timed.megabytes:4.0f} MB: {name}")
+
+
+def main(pages="1000000", length="40"):
     with bench() as place, Database(place.crawlproj("db", "--url").out.splitlines()[0]) as database:
-        fill(database, int(pages))
-        built = place.crawlproj("search", "large", "w1")
-        size = database.value("select pg_size_pretty(pg_total_relation_size('search.crawl_1'))")
-        print(f"The first search took {built.seconds:.0f} s and made an index of {size}.")
+        fill(database, int(pages), int(length))
+        time_search(place, database, "the first search")
+        print(f"The index takes {database.value(SIZE)}.")
+        time_search(place, database, "the next")
+        revisit(database, int(pages), int(length))
+        time_search(place, database, "the first after a revisit")
         site = place.start(BIN / "crawlproj", "serve", "--port", PORT)
         try:
-            time.sleep(5)
+            while site.poll() is None and not psutil.Process(site.pid).net_connections("tcp"):
+                time.sleep(0.1)
             time_queries(database, site.pid)
         finally:
             site.terminate()

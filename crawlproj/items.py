@@ -41,6 +41,7 @@ class Link:
     rel: str | None = None  # in lower case, with single spaces
     region: str | None = None  # main, nav, header, footer, aside or head
     unmarked: bool = False  # no markup gives its region, so it counts as main unless it repeats across the site
+    caption: str | None = None  # what else the page says of an embedded file: its caption, and further alt texts
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Link, _LINK_VALUES(self)

@@ -1,23 +1,24 @@
 import argparse
 import json
 import sys
-from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 from crawlproj.engine.command import DatabaseCommand
 from crawlproj.errors import UserError
 from crawlproj.runtime.terminal import count, moment, printable
-from crawlproj.search.indexing import fresh_index
-from crawlproj.search.results import VERDICTS, Result, search
+from crawlproj.search.filters import VERDICTS, Filters
 from crawlproj.store.crawls import get_crawl
 from crawlproj.store.database import Database
-from crawlproj.store.search.matches import Filters
+
+if TYPE_CHECKING:
+    from crawlproj.search.results import Result
 
 
 class Command(DatabaseCommand):
     """Search a crawl's titles, anchors, alt text and kept text.
 
     A page must have every word. "Quotes" make a phrase, OR gives a choice, and -word excludes (quote the whole query).
-    The first search builds an index, and so does the first after the crawl has changed.
+    The first search builds an index, and a later one adds what has changed.
 
     Example: crawlproj search example 'wetland birds -exam' --host biology.example.edu
     """
@@ -37,6 +38,9 @@ class Command(DatabaseCommand):
         add("--json", action="store_true", help="print each result as a line of JSON")
 
     def work(self, database: Database, options: argparse.Namespace) -> None:
+        from crawlproj.search.indexing import fresh_index
+        from crawlproj.search.results import search
+
         if options.limit < 1:
             raise UserError(f"--limit cannot be {options.limit}: give a number from 1 up.")
         crawl = get_crawl(database, options.name)
@@ -46,13 +50,14 @@ class Command(DatabaseCommand):
         for number, result in enumerate(found.results, 1):
             print(_as_json(result) if options.json else _as_text(number, result))
         sys.stdout.flush()
-        among = "" if found.whole else " among the pages of highest PageRank"
         behind = f", as the crawl stood at {moment(index.read_at)}" if index.is_behind(crawl) else ""
-        print(f"{count(found.total, 'result')}{among}{behind}.", file=sys.stderr)
+        print(f"{count(found.total, 'result')}{behind}.", file=sys.stderr)
+        for remark in filter(None, [found.reason, found.spelling and f"Did you mean: {found.spelling}"]):
+            print(printable(remark), file=sys.stderr)
 
 
 def _as_json(result: Result) -> str:
-    fields = {name: value for name, value in asdict(result).items() if name not in ("id", "copy")}
+    fields = {name: value for name, value in vars(result).items() if name not in ("id", "details")}
     return json.dumps(fields | {"snippet": "".join(text for text, _ in result.snippet) or None})
 
 

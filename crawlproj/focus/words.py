@@ -6,11 +6,12 @@ from collections.abc import Iterable
 from itertools import pairwise
 from urllib.parse import unquote
 
-# Whatever is no space, punctuation or symbol. `\w` would cut Hindi or Tamil words at each vowel sign.
-_WORD = re.compile(
-    r"[^\s\x00-/:-@\[-`{-\xbf\xd7\xf7\u037e\u0387\u055b-\u055f\u0589\u05be\u060c\u061b\u061f\u06d4\u0964\u0965"
-    r"\u1361-\u1368\u2000-\u200b\u200e-\u2bff\u3000-\u303f\ud800-\uf8ff\ufe00-\ufe6f\ufeff-\uff0f\ufffd]{1,40}"
+# Spaces, punctuation and symbols, for use in a pattern. `\w` would cut Hindi or Tamil words at each vowel sign.
+SEPARATORS = (
+    r"\s\x00-/:-@\[-`{-\xbf\xd7\xf7\u037e\u0387\u055b-\u055f\u0589\u05be\u060c\u061b\u061f\u06d4\u0964\u0965"
+    r"\u1361-\u1368\u2000-\u200b\u200e-\u2bff\u3000-\u303f\ud800-\uf8ff\ufe00-\ufe6f\ufeff-\uff0f\ufffd"
 )
+_WORD = re.compile(f"[^{SEPARATORS}]{{1,40}}")
 UNSPACED = "\u3041-\u3096\u309d-\u30fa\u30fc-\u30ff\u3400-\u9fff"  # kana and Han characters, for use in a pattern
 UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 _DIGITS = re.compile(r"\d")

@@ -87,7 +87,7 @@ def obey_directives(page: Page) -> None:
         elif no_images and link.kind == Kind.PAGE:
             link.kind = Kind.NOT_AN_IMAGE
         if noindex:
-            link.anchor = ""
+            link.anchor, link.caption = "", None
 
 
 def may_be_archived(robots: Collection[str], verdict: str | None) -> bool:

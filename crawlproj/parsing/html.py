@@ -11,6 +11,7 @@ from w3lib.encoding import html_encoding, html_to_unicode
 from xxhash import xxh3_64_intdigest
 
 from crawlproj.items import Kind, Link, Skip
+from crawlproj.parsing.captions import Captions, joined_caption
 from crawlproj.parsing.embedded import embedded_files
 from crawlproj.parsing.nesting import NESTING_LIMIT, too_deep
 from crawlproj.parsing.regions import HEAD, NAVIGATING, Regions
@@ -208,11 +209,18 @@ class Document:
             yield hrefs[0], Link("", "", "refresh", region="head")
 
     def _embedded(self) -> Iterator[tuple[str, Link]]:
+        captions = Captions()
         for href, tag, node in embedded_files(self.tree):
-            anchor = _label(node.attributes)
-            if not anchor and node.tag in ("source", "param") and node.parent:
-                anchor = _described(node.parent)
-            yield href, self._placed(Link("", anchor, tag, kind=Kind.EMBEDDED), node)
+            anchor, parent = _label(node.attributes), node.parent
+            if not anchor and node.tag in ("source", "param") and parent:
+                anchor = _described(parent)
+            said = (squeezed(text or "", ANCHOR_LIMIT) for text in (captions.of(node), node.attributes.get("title")))
+            caption = joined_caption(anchor, *said)
+            yield href, self._placed(Link("", anchor, tag, kind=Kind.EMBEDDED, caption=caption), node)
+            # A thumbnail's caption is also that of the file which it leads to.
+            if caption and parent and parent.tag == "a" and (larger := parent.attributes.get("href")):
+                rel, nofollow = _read_rel(parent.attributes.get("rel") or "")
+                yield larger, self._placed(Link("", anchor, "a", nofollow, rel=rel, caption=caption), parent)
 
 
 def merge_link(links: dict[str, Link], link: Link) -> None:
@@ -220,6 +228,9 @@ def merge_link(links: dict[str, Link], link: Link) -> None:
     first = links.setdefault(link.target, link)
     if link.asset:
         return
+    if Kind.EMBEDDED in (first.kind, link.kind) or link.caption:
+        kept = (link.anchor or first.anchor) if link.kind > first.kind else (first.anchor or link.anchor)
+        first.caption = link.caption = joined_caption(kept, first.caption, link.caption, first.anchor, link.anchor)
     if first.asset or link.kind > first.kind or (first.tag, link.tag) == ("link", "refresh"):
         link.anchor = link.anchor or first.anchor
         links[link.target] = link

@@ -48,7 +48,7 @@ class PageJob:
 
 def pack(page: Page) -> PackedPage:
     """Most links are plain anchors, which are pickled many times faster as columns than as objects."""
-    others = {place: link for place, link in enumerate(page.links) if link.tag != "a" or link.nofollow}
+    others = {place: link for place, link in enumerate(page.links) if link.tag != "a" or link.nofollow or link.caption}
     targets, anchors = [link.target for link in page.links], [link.anchor for link in page.links]
     places = [list(map(column, page.links)) for column in _PLACE_COLUMNS]
     return _ALL_BUT_LINKS(page), "\n".join(targets), "\n".join(anchors), places, others

@@ -92,6 +92,13 @@ class Database:
         with self.connection:
             yield
 
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Let every query see the database as the first one does."""
+        with self.transaction():
+            self.run("set transaction isolation level repeatable read, read only")
+            yield
+
     def require_session(self) -> None:
         """Refuse a connection that cannot hold a lock from one transaction to the next."""
         if self._shares_sessions:

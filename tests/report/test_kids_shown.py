@@ -45,18 +45,19 @@ def test_the_report_shows_verdicts_agreement_hubs_and_depth(crawled, tmp_path):
 def test_the_childrens_page_finds_kept_pages_alone_and_filters_by_grade(crawled, database):
     client = make_app(database.url, "localhost").test_client()
 
-    def titles(status=200, **arguments):
+    def titles(**arguments):
         def get():
             return client.get("/kids", query_string={"crawl": "test", **arguments})
 
         wait_until(lambda: get().status_code != 202)  # the index is being built
-        assert get().status_code == status
+        assert get().status_code == 200
         return {link.text() for link in LexborHTMLParser(get().text).css("main a")}
 
     hen = f"Sam's hen {HOSTILE}"
     assert titles() == titles(q="hen") == titles(q="hen", verdict="too_hard") == {hen, "The river"}
     assert titles(q="hen", max_grade=2) == {hen}
-    assert titles(q="statute") == titles(400, max_grade="easy") == set()
+    assert titles(q="statute") == set()
+    assert titles(max_grade="easy") == titles(q="?!") == titles(q="hen " * 999) == {hen, "The river"}
     database.run("update store.pages set verdict = 'too_hard' where title = 'The river'")
     assert titles(q="hen") == {hen}
 

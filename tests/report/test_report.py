@@ -199,7 +199,8 @@ def test_the_site_obeys_the_directives(shown):
         assert "grey heron" not in get(shown, "/url", url=at(f"/{word}")).text
 
     gallery = lxml_html.fromstring(get(shown, "/media", q="bittern").text)
-    assert set(gallery.xpath("//a[img]/@href")) == {at("/all.svg"), at("/noimageclick")}
+    copy, page = sorted(gallery.xpath("//a[img]/@href"))
+    assert (copy.partition("?")[0], page) == ("/copy", at("/noimageclick"))
     for text in (get(shown, "/media").text, get(shown, "/search", q="bittern").text):
         assert not re.search(r"noimageclick\.svg|noindex|noserve", text)
     assert f'href="{at("/noimageclick.svg")}' not in get(shown, "/url", url=at("/noimageclick.svg")).text

@@ -7,14 +7,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crawlproj.errors import UserError
+from crawlproj.search import indexing
+from crawlproj.search.filters import Filters
 from crawlproj.search.indexing import fresh_index
+from crawlproj.search.queries import Term
 from crawlproj.search.results import search
-from crawlproj.search.snippets import LENGTH, best_passage, candidate_words
+from crawlproj.search.segments import encode
+from crawlproj.search.snippets import LENGTH, Highlighter
+from crawlproj.search.words import words as words_of
 from crawlproj.store.crawls import delete_crawl, ensure_crawl, get_crawl
 from crawlproj.store.encoding import row_id
 from crawlproj.store.queries.neighbours import page_record
-from crawlproj.store.search import documents, matches
-from crawlproj.store.search.matches import Filters
+from crawlproj.store.search import documents
 
 
 def store(database, pages):
@@ -24,7 +28,8 @@ def store(database, pages):
         key, columns = [row_id(crawl.id, url), crawl.id], {"status": 200, "mime": "text/html", **given_columns}
         text, links = columns.pop("text", None), columns.pop("links", {})
         database.run(
-            "insert into store.urls (id, crawl_id, site_id, outcome, url) values (%s, %s, 0, 'fetched', %s)",
+            "insert into store.urls (id, crawl_id, site_id, outcome, url) values (%s, %s, 0, 'fetched', %s)"
+            " on conflict do nothing",
             [*key, url],
         )
         database.run(
@@ -144,14 +149,14 @@ def test_the_index_is_renewed_when_stale_and_goes_with_its_crawl(database):
     store(database, {A: {"title": "Herons"}})
     assert urls(database, "herons") == [A]
     crawl = get_crawl(database, "test")
-    assert documents.stored_index(database, crawl) == fresh_index(database, crawl)
+    assert documents.stored_index(database, crawl.id) == fresh_index(database, crawl)
     delete_crawl(database, crawl)
-    assert database.rows("select from pg_tables where schemaname = 'search'") == []
+    tables = database.column("select tablename from pg_tables where schemaname = 'search'")
+    assert {database.value(f"select count(*) from search.{table}") for table in tables} == {0}
 
 
-def test_blocks_and_filters_agree_with_a_plain_scan(database, monkeypatch):
-    for module in (documents, matches):
-        monkeypatch.setattr(module, "BLOCK", 16)
+def test_segments_and_filters_agree_with_a_plain_scan(database, monkeypatch):
+    monkeypatch.setattr(indexing, "MOST_DOCUMENTS", 16)
     chance, words = random.Random(1), ["heron", "crane", "stork", "ibis", "egret"]
     pages = {
         f"http://{chance.choice(['a', 'x.a', 'xa'])}.uni.test:81/{number}": {
@@ -190,24 +195,95 @@ def test_blocks_and_filters_agree_with_a_plain_scan(database, monkeypatch):
             assert set(urls(database, query, 200, **chosen)) == expected, (query, chosen)
 
 
-def test_a_common_word_gives_the_highest_pageranks_and_any_title_that_matches(database, monkeypatch):
-    for module in (documents, matches):
-        monkeypatch.setattr(module, "BLOCK", 16)
-    monkeypatch.setattr(matches, "RANKED", 20)
-    chain = {f"{A}{n}": {"text": "heron", "links": {f"{A}{n + 1}": ""}} for n in range(1, 40)}
-    store(
-        database, chain | {f"{B}{n}": {"text": "heron"} for n in range(60)} | {C: {"title": "Heron", "text": "crane"}}
-    )
-    found = find(database, "heron", 100)
-    assert (found.total, found.whole) == (21, False)
-    assert C not in urls(database, "heron -crane", 100)
-    assert [result.url for result in found.results] == [C, *(f"{A}{n}" for n in range(39, 19, -1))]
+def test_every_match_is_counted_and_pages_of_results_follow_on(database):
+    store(database, {f"{B}{n}": {"text": "heron"} for n in range(620)} | {C: {"title": "Heron", "text": "crane"}})
+    whole = find(database, "heron", 1000)
+    assert (whole.total, len(whole.results), whole.results[0].url) == (621, 621, C)
+    index = fresh_index(database, get_crawl(database, "test"))
+    paged = [r for start in range(0, 621, 150) for r in search(database, index, "heron", None, 150, start).results]
+    assert paged == whole.results
+
+
+def test_phrases_keep_their_stop_words_in_any_quotes(database):
+    store(database, {
+        A: {"title": "Rows", "text": "A group. " * 50 + "Use GROUP BY, or a with statement, and then git-am."},
+        B: {"title": "The group", "text": "By a statement with git I am grouped by name.", "links": {C: "a group"}},
+        C: {"title": "Other"},
+        D: {"links": {C: "by name"}},
+    })  # fmt: skip
+    for words in ('"group by"', "“group by”", "„group by“", "‘group by’", "«group by»", '"with statement"', "git-am"):
+        assert urls(database, words) == [A], words
+    assert sorted(urls(database, "group -“group by”")) == [B, C]
+    assert ("GROUP BY", True) in find(database, '"group by"').results[0].snippet
+
+
+def test_the_page_that_a_query_names_comes_first(database):
+    rival = {"title": "git select", "text": "git am, select into " * 30, "links": {D: "git select"}}
+    store(database, {f"{D}{n}": rival for n in range(40)} | {
+        D: {"title": "Git: select", "text": "git am, select into"},
+        A: {"title": "git-am(1)"},
+        B: {"title": "7.2. SELECT INTO — The manual"},
+    })  # fmt: skip
+    assert (urls(database, "git am")[0], urls(database, "select into")[0]) == (A, B)
+
+
+def test_files_are_found_by_name_and_pages_by_url(database):
+    rebase, picture = f"{A}docs/git-rebase.html", f"{A}img/my%20a2.png"
+    store(database, {
+        A: {"title": "Git rebase", "links": {picture: "", rebase: "", f"{A}gone": ""}},
+        rebase: {},
+        picture: {"mime": "image/png", "file": "x"},
+        f"{A}old": {"status": 301, "links": {rebase: ""}},
+        f"{A}gone": {"status": 404},
+        f"{A}shy": {"robots": "noserve"},
+    })  # fmt: skip
+    for words in ("git-rebase.html", "docs/git-rebase.html", f"{rebase}#top", f"<{A}old>", rebase.partition("//")[2]):
+        assert urls(database, words) == [rebase], words
+    for words in ("a2.png", "A2.PNG", "my a2.png", "my%20a2.png", picture):
+        assert urls(database, words) == [picture], words
+    assert urls(database, "html") == urls(database, "a2.gif") == []
+    for path, reason in {"gone": "HTTP 404", "shy": "may not be shown", "new": "has not met"}.items():
+        assert reason in find(database, A + path).reason
+
+
+def test_words_and_phrases_are_found_however_far_into_a_page(database):
+    filler = "Some other words stand here. " * 30_000
+    store(database, {A: {"text": f"{filler} the last heron"}, B: {"text": f"{filler} heron the last"}})
+    assert sorted(urls(database, "heron")) == [A, B]
+    (result,) = find(database, '"the last heron"').results
+    assert (result.url, result.snippet[-1]) == (A, ("the last heron", True))
+
+
+def test_finding_nothing_says_why_and_offers_a_spelling(database):
+    hidden = {"title": "Okapis", "robots": "noserve"}
+    store(database, {A: {"title": "Grey herons"}, B: {"title": "Cranes"}, C: hidden})
+    for words, filters, reason in [
+        ("heron", {"host": "x.test"}, "from the host x.test"),
+        ("heron", {"type": "image"}, "of the type image. Only the media spider"),
+        ("heron", {"max_grade": 3}, "No page has a grade"),
+        ("heron", {"min_relevance": 0.5}, "No page has a relevance"),
+        ("heron", {"host": "b.uni.test"}, "Without the filters there would be 1 result."),
+        ("heron crane", {}, "Each word occurs"),
+        ("grey stork", {}, "No page has the word “stork”. The crawl kept no text"),
+    ]:
+        assert reason in find(database, words, **filters).reason
+    assert find(database, '"Grey herrons"').spelling == '"Grey herons"'
+    assert find(database, "okapiz").spelling is find(database, "herrons", host="b.uni.test").spelling is None
+    store(database, {D: {"text": "Some text"}})
+    assert find(database, "stork").reason == "No page has the word “stork”."
+
+
+@given(st.lists(st.text("aB3 _-\n\x1fé’ß北ﬁ\u0301\xadि—") | st.text() | st.just("x" * 70), min_size=1))
+def test_the_quick_split_agrees_with_the_plain_one(texts):
+    vocabulary, codes, lengths = encode(texts)
+    assert [vocabulary[code] for code in codes] == [word for text in texts for word in words_of(text)]
+    assert lengths.tolist() == [len(words_of(text)) for text in texts]
 
 
 @given(st.text("ab <&é\n", max_size=600), st.text("ab <&é\n", max_size=600))
 def test_a_snippet_is_short_and_marks_the_word(before, after):
     text = f"{before} heron {after}"
-    pieces = best_passage(text, candidate_words(text, ["hero"]), {"heron"})
+    pieces = Highlighter([Term(("heron",), exact=False)]).passage(text)
     passage = "".join(piece for piece, _ in pieces)
     assert [piece for piece, hit in pieces if hit] == ["heron"]
     assert len(passage) <= LENGTH + 4

@@ -44,23 +44,28 @@ def make_app(database_url: str, host: str) -> Flask:
         response.headers.update(HEADERS)
         return response
 
+    def message(heading: str, text: str | None, busy: bool = False) -> str:
+        # A child must not be led from an error to the rest of the site.
+        for_children = request.path.lower().startswith("/kids")
+        return page("kids_message" if for_children else "message", heading=heading, text=text, busy=busy)
+
     @app.errorhandler(HTTPException)
     def http_error(error: HTTPException) -> tuple[str, int]:
-        return page("message", heading=error.name, text=error.description), error.code or 500
+        return message(error.name, error.description), error.code or 500
 
     @app.errorhandler(UserError)
     def user_error(error: UserError) -> tuple[str, int]:
-        return page("message", heading="That cannot be done", text=str(error)), 400
+        return message("That cannot be done", str(error)), 400
 
     @app.errorhandler(psycopg2.OperationalError)
     def database_error(error: psycopg2.OperationalError) -> tuple[str, int]:
         text = f"The database failed ({one_line(error)}): see to that, then load this page again."
-        return page("message", heading="No database", text=text), 503
+        return message("No database", text), 503
 
     @app.errorhandler(BusyError)
     def busy(error: BusyError) -> tuple[str, int, dict[str, str]]:
         text = "For millions of pages this takes some minutes. The page loads by itself once it is ready."
-        return page("message", heading=f"{error}…", text=text), 202, {"Refresh": "2"}
+        return message(f"{error}…", text, busy=True), 202, {"Refresh": "2"}
 
     return app
 

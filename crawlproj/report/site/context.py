@@ -15,7 +15,7 @@ from crawlproj.store.crawls import Crawl, find_crawl
 from crawlproj.store.database import Database
 from crawlproj.store.search.documents import Index, stored_index
 
-QUICK_SECONDS = 3  # an index that was built in less is renewed before a search; a slower one, in the background
+QUICK_SECONDS = 3  # a running crawl's index is updated in the background if its last update took longer
 
 type Menu = Callable[[Crawl], list[tuple[str, str]]]
 
@@ -61,11 +61,11 @@ def asked_offset(name: str = "start") -> int:
 
 
 def index_of(crawl: Crawl) -> Index:
-    index, jobs = stored_index(site().database, crawl), site().jobs
+    index, jobs = stored_index(site().database, crawl.id), site().jobs
     if index and not index.is_due(crawl):
         return index
     job = ("index", crawl.id), (crawl.updated_at, index), lambda database: fresh_index(database, crawl, progress=False)
-    if index and (index.built_at - index.read_at).total_seconds() > QUICK_SECONDS:
+    if index and crawl.running and (index.built_at - index.read_at).total_seconds() > QUICK_SECONDS:
         jobs.start(*job)
         return index
     return jobs.result(*job, "Building the search index")

@@ -1,17 +1,15 @@
 """A plain search page in large type, over the kept pages of a crawl for children."""
 
 import math
-from typing import Any
 
 from flask import Blueprint, abort, request
 
-from crawlproj.errors import UserError
 from crawlproj.parsing.urls import host_of
 from crawlproj.reading.verdicts import Verdict
-from crawlproj.report.site.context import asked_crawl, asked_number, asked_offset, index_of, page, site
-from crawlproj.search.results import search
+from crawlproj.report.site.context import asked_crawl, asked_offset, index_of, page, site
+from crawlproj.search.filters import Filters
+from crawlproj.search.results import search_for_children
 from crawlproj.store.crawls import Crawl
-from crawlproj.store.search.matches import Filters
 
 PLACE = 25
 RESULTS = 8  # on a page
@@ -23,19 +21,15 @@ def menu(crawl: Crawl) -> list[tuple[str, str]]:
 
 
 @blueprint.get("/kids")
-def results() -> tuple[str, int]:
+def results() -> str:
     crawl = asked_crawl()
     if not menu(crawl):
         abort(404, f"The crawl {crawl.name!r} is not one for children: make one with the kids spider.")
-    index, start = index_of(crawl), asked_offset()
-    grades = range(1, math.ceil(crawl.arguments["max_grade"]))
-    shown: dict[str, Any] = {"grades": grades, "start": start, "step": RESULTS, "host_of": host_of}
-    try:
-        most = asked_number("max_grade")
-        filters = Filters(max_grade=most, verdict=Verdict.KEPT)
-        found = search(site().database, index, request.args.get("q", ""), filters, RESULTS, start)
-    except UserError:
-        return page("kids", most=None, results=[], total=0, **shown), 400
+    start, grades = asked_offset(), range(math.ceil(crawl.arguments["max_grade"]) + 1)
+    most = request.args.get("max_grade", -1, type=int)
+    most = most if most in grades else grades[-1]
+    filters = Filters(max_grade=most, verdict=Verdict.KEPT)
+    found = search_for_children(site().database, index_of(crawl), request.args.get("q", ""), filters, RESULTS, start)
     # The index may be older than a page's verdict.
-    kept = [r for r in found.results if r.verdict == Verdict.KEPT and (most is None or (r.grade or 0) <= most)]
-    return page("kids", most=most, results=kept, total=found.total, **shown), 200
+    kept = [result for result in found.results if result.verdict == Verdict.KEPT and (result.grade or 0) <= most]
+    return page("kids", found=found, results=kept, grades=grades, most=most, start=start, step=RESULTS, host_of=host_of)

@@ -6,9 +6,10 @@ from flask import Blueprint, request
 
 from crawlproj.errors import UserError
 from crawlproj.report.site.context import asked_crawl, asked_number, asked_offset, index_of, page, site
-from crawlproj.search.results import VERDICTS, search
+from crawlproj.report.site.files import withheld
+from crawlproj.search.filters import VERDICTS, Filters
+from crawlproj.search.results import search
 from crawlproj.store.crawls import Crawl
-from crawlproj.store.search.matches import Filters
 
 PLACE = 20
 RESULTS, PICTURES = 10, 48  # on a page
@@ -32,6 +33,7 @@ def gallery() -> tuple[str, int]:
 def _searched(template: str, step: int, files: bool) -> tuple[str, int]:
     index, asked, start = index_of(asked_crawl()), request.args.get, asked_offset()
     shown: dict[str, Any] = {"index": index, "start": start, "step": step, "verdicts": VERDICTS, "fault": None}
+    shown["withheld"] = withheld
     try:
         numbers = asked_number("max_grade"), asked_number("min_relevance")
         filters = Filters(asked("host"), asked("type"), numbers[0], asked("verdict"), numbers[1], files)

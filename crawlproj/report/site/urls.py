@@ -4,10 +4,11 @@ from flask import Blueprint, abort, request
 
 from crawlproj.parsing.urls import normalise
 from crawlproj.report.site.context import asked_crawl, asked_offset, page, site
+from crawlproj.report.site.files import shown_file
 from crawlproj.store.encoding import row_id
 from crawlproj.store.queries.explain import click_path
 from crawlproj.store.queries.lookups import add_lookup_indexes
-from crawlproj.store.queries.neighbours import links_of, node_record, page_record
+from crawlproj.store.queries.neighbours import link_counts, links_of, node_record, page_record
 
 PLACE = 30
 LINKS = 50  # on a page, each way
@@ -22,7 +23,9 @@ def details() -> str:
     if record is None:
         abort(404, "No page that this crawl fetched links to that URL: search for it instead.")
     site().jobs.start("lookups", None, add_lookup_indexes)  # until they are there, links in are found by a scan
-    url_id, starts = row_id(crawl.id, record.url), {way: asked_offset(way) for way in ("in", "out")}
+    totals = link_counts(database, crawl, url_id := row_id(crawl.id, record.url))
+    # A list may have become shorter since the link to its later page was made.
+    starts = {way: min(asked_offset(way), max(0, total - 1) // LINKS * LINKS) for way, total in totals.items()}
     return page(
         "url",
         record=record,
@@ -30,5 +33,7 @@ def details() -> str:
         path=click_path(database, crawl, record.url),
         links={way: links_of(database, crawl, url_id, way, LINKS, start) for way, start in starts.items()},
         starts=starts,
+        totals=totals,
+        file=shown_file(crawl, url_id) if record.collected else None,
         step=LINKS,
     )

@@ -87,8 +87,7 @@ def read_snapshot(
 ) -> Snapshot:
     """With `unfetched`, `pages` also has a row for each URL that was never requested."""
     parameters = {"crawl": crawl.id, "moment": as_of or "infinity", "unfetched": unfetched}
-    with database.transaction():
-        database.run("set transaction isolation level repeatable read, read only")
+    with database.snapshot():
         now = database.value("select now()")
         parameters["weighted"] = crawl.spider == EDGE_LIST and database.value(_HAS_WEIGHTS, parameters)
         schema = pa.schema({name: kind for name, (kind, _) in _COLUMNS.items()})

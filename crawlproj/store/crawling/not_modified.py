@@ -12,7 +12,7 @@ _WITHHOLDING = frozenset({"noindex", "nofollow", "noarchive", "noimageindex"})  
 _DIRECTIVES = "select id, robots, meta_robots from store.pages where id = any(%s::bigint[]) and status < 300"
 _STORED = """
     select to_jsonb(p) || jsonb_build_object('targets', coalesce(l.targets, '{}'), 'marks', coalesce(l.marks, '{}'),
-        'anchors', coalesce(l.anchors, ''), 'rels', l.rels, 'text', t.text) as page
+        'anchors', coalesce(l.anchors, ''), 'rels', l.rels, 'captions', l.captions, 'text', t.text) as page
     from store.pages p left join store.links l using (id) left join store.texts t using (id)
     where p.id = any(%s::bigint[])"""
 
@@ -39,6 +39,7 @@ def _obeying(stored: Row, changes: Row) -> Row:
         page["etag"] = page["last_modified"] = None  # only a whole answer can supply what is now allowed
     if "noindex" in directives:
         page["title"], page["fields"], page["anchors"] = None, None, "\n".join([""] * len(page["marks"]))
+        page["captions"] = None
     if directives & {"noindex", "noarchive"}:
         page["text"] = page["file"] = None
     if "nofollow" in directives:

@@ -29,7 +29,7 @@ COLUMNS |= {"meta_robots": "text", "text_sought": "boolean", "warc_record": "tex
 _NAMES = ", ".join(COLUMNS)
 _ROWS = f"""json_to_recordset(%(rows)s) n (
     id bigint, {", ".join(map(" ".join, COLUMNS.items()))}, targets bigint[], marks smallint[], anchors text,
-    rels text, text text
+    rels text, captions text, text text
 )"""
 
 _PAGES = f"""
@@ -39,8 +39,9 @@ _PAGES = f"""
     ), texts as (
         insert into store.texts select id, %(crawl)s, text from new where text is not null on conflict do nothing
     )
-    insert into store.links (id, crawl_id, targets, marks, anchors, rels)
-    select id, %(crawl)s, targets, marks, anchors, rels from new where targets <> '{{}}' on conflict do nothing"""
+    insert into store.links (id, crawl_id, targets, marks, anchors, rels, captions)
+    select id, %(crawl)s, targets, marks, anchors, rels, captions from new where targets <> '{{}}'
+    on conflict do nothing"""
 
 _LESS_LINKS = """
     update store.tallies set count = count - (select coalesce(sum(cardinality(marks)), 0) from unlinked)
@@ -103,12 +104,13 @@ _REVISITS = f"""
         delete from store.links where id in (select id from new where targets = '{{}}') returning marks
     ), less_links as ({_LESS_LINKS}
     ), links as (
-        insert into store.links as l (id, crawl_id, targets, marks, anchors, rels)
-        select id, %(crawl)s, targets, marks, anchors, rels from new where targets <> '{{}}'
+        insert into store.links as l (id, crawl_id, targets, marks, anchors, rels, captions)
+        select id, %(crawl)s, targets, marks, anchors, rels, captions from new where targets <> '{{}}'
         on conflict (id) do update
-        set targets = excluded.targets, marks = excluded.marks, anchors = excluded.anchors, rels = excluded.rels
-        where (l.targets, l.marks, l.anchors, l.rels)
-            is distinct from (excluded.targets, excluded.marks, excluded.anchors, excluded.rels)
+        set targets = excluded.targets, marks = excluded.marks, anchors = excluded.anchors, rels = excluded.rels,
+            captions = excluded.captions
+        where (l.targets, l.marks, l.anchors, l.rels, l.captions)
+            is distinct from (excluded.targets, excluded.marks, excluded.anchors, excluded.rels, excluded.captions)
     ), text_gone as (
         delete from store.texts where id in (select id from new where text is null)
     ), texts as (
@@ -148,6 +150,8 @@ def page_row(page_id: int, page: Page, link_ids: list[int], failed: bool = False
     row["anchors"] = "\n".join([link.anchor.replace("\n", " ") for link in page.links])
     if rels := "\n".join([link.rel.replace("\n", " ") if link.rel else "" for link in page.links]).rstrip("\n"):
         row["rels"] = rels
+    if any(captions := [link.caption for link in page.links]):
+        row["captions"] = storable("\n".join([(text or "").replace("\n", " ") for text in captions]).rstrip("\n"))
     if page.fields and (fields := storable_fields(page.url, page.fields)):
         row["fields"] = fields
     for name in row.keys() & {"title", "error", "verdict", "text", "anchors", "rels", "canonical", "language"}:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from crawlproj.store.database import Database
-from crawlproj.store.search.documents import servable
+from crawlproj.store.search.visibility import servable
 
 RELEVANT = 0.5  # a page of at least this relevance counts as relevant
 

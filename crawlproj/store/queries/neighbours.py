@@ -7,7 +7,7 @@ from crawlproj.store.analysis.names import UNNAMED, AnalysisKey
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
 from crawlproj.store.encoding import NOFOLLOW, TAG_BITS
-from crawlproj.store.search.documents import servable, snippet_limit
+from crawlproj.store.search.visibility import servable, snippet_limit
 
 _PAGE = f"""
     select u.url, u.outcome, u.detail, p.status, p.mime, p.size, p.error, p.robots, p.fetched_at, p.relevance, p.grade,
@@ -18,7 +18,7 @@ _LINK = f"""
     u.url, case when {servable("p")} then p.title end as title, p.status, u.outcome, g.tag,
     k.mark & {NOFOLLOW} <> 0 as nofollow, case when {servable("holder")} then k.anchor end as anchor"""
 _OUT = f"""
-    select {_LINK}, cardinality(l.targets) as total
+    select {_LINK}
     from store.links l left join store.pages holder on holder.id = l.id
     cross join unnest(l.targets, l.marks, string_to_array(l.anchors, E'\\n'))
         with ordinality k (id, mark, anchor, place)
@@ -26,14 +26,17 @@ _OUT = f"""
     join store.tags g on g.number = k.mark & {TAG_BITS}
     where l.id = %(id)s order by k.place limit %(limit)s offset %(offset)s"""
 _IN = f"""
-    select {_LINK}, s.total from (
-        select id, count(*) over () as total from store.links
-        where crawl_id = %(crawl)s and targets @> array[%(id)s::bigint] order by id limit %(limit)s offset %(offset)s
+    select {_LINK} from (
+        select id from store.links join store.urls using (id, crawl_id)
+        where crawl_id = %(crawl)s and targets @> array[%(id)s::bigint] order by url collate "C"
+        limit %(limit)s offset %(offset)s
     ) s join store.links l using (id) join store.urls u using (id)
     left join store.pages p using (id) left join store.pages holder using (id)
     cross join array_position(l.targets, %(id)s::bigint) place
     cross join lateral (select l.marks[place] as mark, split_part(l.anchors, E'\\n', place) as anchor) k
-    join store.tags g on g.number = k.mark & {TAG_BITS} order by u.url"""
+    join store.tags g on g.number = k.mark & {TAG_BITS} order by u.url collate \"C\""""
+_COUNTS = """select (select count(*) from store.links where crawl_id = %(crawl)s and targets @> array[%(id)s::bigint]),
+    coalesce((select cardinality(targets) from store.links where id = %(id)s), 0)"""
 
 
 class PageRecord(NamedTuple):
@@ -77,12 +80,6 @@ class Neighbour(NamedTuple):
     tag: str
     nofollow: bool
     anchor: str | None
-    total: int  # of links in this direction
-
-
-class CollectedFile(NamedTuple):
-    file: str  # under FILES_STORE
-    mime: str | None
 
 
 def page_record(database: Database, url_id: int) -> PageRecord | None:
@@ -98,14 +95,12 @@ def node_record(database: Database, crawl: Crawl, url: str) -> NodeRecord | None
     return database.fetch_one(NodeRecord, query, {"key": AnalysisKey(crawl.id, UNNAMED), "url": url})
 
 
+def link_counts(database: Database, crawl: Crawl, url_id: int) -> dict[str, int]:
+    """Return how many links the URL has "in" and "out"."""
+    return dict(zip(("in", "out"), database.rows(_COUNTS, {"crawl": crawl.id, "id": url_id})[0], strict=True))
+
+
 def links_of(database: Database, crawl: Crawl, url_id: int, way: str, limit: int, offset: int) -> list[Neighbour]:
     """Return some of the URL's links. `way` is "in" or "out"."""
     parameters = {"crawl": crawl.id, "id": url_id, "limit": limit, "offset": offset}
     return database.fetch(Neighbour, _IN if way == "in" else _OUT, parameters)
-
-
-def collected_file(database: Database, crawl: Crawl, url_id: int) -> CollectedFile | None:
-    """Return the URL's file, if one was collected and may be shown."""
-    query = f"""select file, mime from store.pages p where crawl_id = %s and id = %s and file is not null
-        and {servable("p")} and coalesce(robots, '') !~ 'noarchive'"""
-    return database.fetch_one(CollectedFile, query, [crawl.id, url_id])

@@ -62,7 +62,7 @@ def store_crawl(database, name, size):
         (bulk.number_field(page, 8), bulk.number_field(crawl, 4), targets, marks, len(text).to_bytes(4) + text)
         for page, targets, marks, text in zip(ids[linking].tolist(), *lists, anchors, strict=True)
     )
-    bulk.write_rows(database, "store.links", fields)
+    bulk.write_rows(database, "store.links (id, crawl_id, targets, marks, anchors)", fields)
     database.run("analyze")
 
 

@@ -112,6 +112,7 @@ class StoredPage(NamedTuple):
     scripted: bool = False  # its scripts had a part in it
     extraction: int | None = None  # as in Download
     checked_at: datetime | None = None  # if it was only checked; long ago if that failed in a way that may pass
+    status: int | None = None
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -16,10 +16,12 @@ from crawlproj.frontier.answers import NO_LINKS, Answer, Health
 from crawlproj.frontier.refusals import ROUTINE, RefusingFolders
 from crawlproj.items import Site, Target
 from crawlproj.parsing.notices import words_outside_links
+from crawlproj.parsing.urls import path_of
 from crawlproj.runtime.cache import RecentCache
 
 MOST_FAILURES = 6  # at which a site is set aside; once the trouble is known to be the site's, a refusal counts double
 DOUBTS_PER_CONTROL = 3
+EXTRA_TRIES = 3  # for a URL whose tries met different problems, or its site's trouble
 ALIKE_PER_CONTROL = 10  # answers that are not doubtful one by one, such as 404s for new URLs
 ROUTINE_CREDIT = 8  # refusals believed for each control page, once they are routine
 ALL_ALIKE = "it gives the same answer for every URL"
@@ -61,11 +63,14 @@ class SiteMonitor:
         self._requests = self._doubted_request = self._judged_request = 0
         self._credit = 0  # doubtful answers that may be believed before the site must show its health again
         self._doubts = self._confirmations = self._outage_steps = 0
-        self._doubted: RecentCache[int, bool] = RecentCache(1_000)
+        self._doubted: RecentCache[int, str] = RecentCache(1_000)  # each URL's last problem
+        self._had_trouble = bool(site.trouble)  # so that an earlier try of a URL may have met that
         self._doubt_marks: set[Hashable] = set()
         self._refusing = RefusingFolders()
         self._recent: deque[ControlPage] = deque(maxlen=3)
         self._has_control: bool | None = None
+        self._provisional: list[Target] = []  # asked for again once the site serves a page
+        self._forget = options.forget
         self._control_failed = self._just_controlled = False
         self._alike: list[Target] = []
         self._alike_marks: frozenset[Hashable] = frozenset()
@@ -99,8 +104,8 @@ class SiteMonitor:
         if self._accepts(answer):
             self._accepted = True
             return Decision.ACCEPT
-        if answer.health <= Health.REFUSED and target.revisit and not target.was_sound and not self._control_failed:
-            return Decision.PROVISIONAL if self.trouble else Decision.RECORD  # there is nothing to lose
+        if _is_refused_as_before(target, answer) and not self._control_failed:
+            return Decision.PROVISIONAL if self.trouble else Decision.RECORD
         if self._refusing.is_routine(target.url, answer.problem) and self._credit > 0 and not target.was_sound:
             self._credit -= 1
             self.last_doubt = answer
@@ -119,8 +124,8 @@ class SiteMonitor:
         self.last_doubt, self._doubted_request = answer, max(number, self._doubted_request)
         self._doubt_marks |= answer.marks if len(self._doubt_marks) < 100 else frozenset()
         self._credit, self._doubts = self._credit - 1, self._doubts + 1
-        new = not self._doubted.get(target.id)
-        self._doubted[target.id] = True
+        new = self._doubted.get(target.id) is None
+        self._doubted[target.id] = answer.problem
         if decision is not Decision.POSTPONE:
             return
         # A retry tells about the page, and only a first try about the site, unless nothing speaks for the site.
@@ -182,6 +187,7 @@ class SiteMonitor:
             return []
         self._recent.rotate(-1)  # the page itself may be gone
         self._control_failed, self._credit, self._confirmations = True, 0, 0
+        self._doubted, self._had_trouble = RecentCache(1_000), True
         wrong: list[Target] = []
         if streak and (alike or unchanged_trouble):
             self._stand_in = answer.marks - {NO_LINKS}
@@ -221,15 +227,24 @@ class SiteMonitor:
 
     def _believe(self, target: Target, answer: Answer) -> Decision:
         if self._credit > 0:
-            return Decision.RECORD
+            return Decision.RECORD if self._is_repeated(target, answer) else Decision.POSTPONE
         if self._has_control is not False and (self._retries or target.revisit or not target.is_seed):
             return Decision.POSTPONE
-        if answer.health == Health.CHANGED:
+        if answer.health == Health.CHANGED and (target.revisit or path_of(target.url) == "/"):
             return Decision.RECORD
         if target.was_sound or not (answer.from_server or target.revisit or self._network.is_working):
             return Decision.POSTPONE
         self.trouble = answer.problem
+        if not target.revisit and len(self._provisional) < 1_000:
+            self._provisional.append(target)
         return Decision.PROVISIONAL
+
+    def _is_repeated(self, target: Target, answer: Answer) -> bool:
+        """Say whether the URL's last try had this problem too, rather than some trouble of the site's."""
+        if not 0 < target.tries <= self._retries + EXTRA_TRIES:
+            return True
+        earlier = self._doubted.get(target.id)
+        return not self._had_trouble if earlier is None else earlier == answer.problem
 
     def _count_failure(self, answer: Answer, whole_site: bool, weight: int | None = None) -> None:
         if self._network.is_down:
@@ -255,6 +270,8 @@ class SiteMonitor:
             self.trouble, self._may_accept = None, False
         if answer.health == Health.SOUND:
             self._refusing.note_sound(target.url)
+            while self._provisional:
+                self._forget(self._provisional.pop())
             self._credit, self._has_control, self._stand_in = max(self._credit, 1), True, frozenset()
             if _may_be_control(target) and not (self._recent and marks & self._recent[0].marks):
                 self._recent.appendleft(ControlPage(target, answer.marks))
@@ -266,6 +283,12 @@ class SiteMonitor:
             self._alike.append(target)
         if len(self._alike) == self._alike_limit:  # many honest pages are empty but for their links
             self._alike_due = answer.document is None or words_outside_links(answer.document) > 2
+
+
+def _is_refused_as_before(target: Target, answer: Answer) -> bool:
+    if not target.stored or target.stored.sound or answer.health > Health.REFUSED:
+        return False
+    return target.stored.status in answer.marks if target.stored.status else not answer.marks
 
 
 def _may_be_control(target: Target) -> bool:

@@ -25,7 +25,8 @@ _TARGET_COLUMNS = f"""
     p.warc_record, {_SOUND}, p.digest, l.targets[:4] || l.targets[cardinality(l.targets) - 3:],
     case when p.status between 300 and 399 then (select url from store.urls t where t.id = l.targets[1]) end,
     (p.rendered and p.render_reason <> 'sample') is true, p.extraction,
-    case when p.role = '{CHECKED}' then case when p.failed then 'epoch' else p.fetched_at end end"""
+    case when p.role = '{CHECKED}' then case when p.failed then 'epoch' else p.fetched_at end end, p.status"""
+_OF_TARGET = 13  # of those columns; the rest are of its StoredPage
 _WITH_PAGE = "left join store.pages p on p.id = u.id left join store.links l on l.id = p.id"
 _TARGETS = f"""
     select {_TARGET_COLUMNS}
@@ -78,12 +79,12 @@ def sound_page_near(database: Database, crawl_id: int, target: Target) -> Target
 
 
 def _target(row: tuple[Any, ...]) -> Target:
-    *columns, mime, robots, verdict, file, text_sought, record, sound, digest, links, redirect, scripted = row[:-2]
-    target = Target(*columns)
+    target = Target(*row[:_OF_TARGET])
     if target.revisit:
+        mime, robots, verdict, file, text_sought, record, sound, digest, links, *others = row[_OF_TARGET:]
         record = record and WarcRecord(*record.split(" "))
         kept = mime, (robots or "").split(), verdict, file, bool(text_sought), record
-        target.stored = StoredPage(*kept, bool(sound), digest, frozenset(links or ()), redirect, scripted, *row[-2:])
+        target.stored = StoredPage(*kept, bool(sound), digest, frozenset(links or ()), *others)
     return target
 
 

@@ -87,6 +87,7 @@ DOWNLOAD_VERIFY_CERTIFICATES = True  # a bad certificate is the page's error
 CONNECTION_KEEPALIVE_TIMEOUT = 30  # seconds for which an idle connection may be used again
 DNS_OVERRIDES: dict[str, str | list[str]] = {}  # host to address, in place of the DNS; "*" stands for all others
 COOKIES_ENABLED = False  # only cookies that a redirect sets are returned; True returns all, as Scrapy does
+COOKIES_FILE = None  # a browser's cookies.txt or JSON, for a site behind a login that you may crawl
 DEFAULT_REQUEST_HEADERS = {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8"}  # no language is preferred
 
 # Logging
@@ -104,6 +105,7 @@ SPIDER_MIDDLEWARES = {
     "crawlproj.middlewares.length.LengthMiddleware": 110,
     "crawlproj.middlewares.extensions.ExtensionMiddleware": 120,
     "crawlproj.middlewares.patterns.PatternMiddleware": 130,
+    "crawlproj.middlewares.login.LogoutMiddleware": 135,
     "crawlproj.middlewares.robotsmeta.RobotsMetaMiddleware": 140,
     "crawlproj.middlewares.redirects.RedirectLimitMiddleware": 150,
     "crawlproj.middlewares.traps.TrapMiddleware": 160,
@@ -118,6 +120,7 @@ DOWNLOADER_MIDDLEWARES = {
     "crawlproj.middlewares.cookies.RedirectCookiesMiddleware": 690,
     "crawlproj.middlewares.cookies.CookiesMiddleware": 700,
     "crawlproj.middlewares.dataloss.DataLossMiddleware": 950,
+    "crawlproj.middlewares.login.LoginMiddleware": 990,
 }
 ITEM_PIPELINES = {
     "crawlproj.pipelines.warc.WarcPipeline": 799.9,

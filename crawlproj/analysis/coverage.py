@@ -15,6 +15,7 @@ LIMITS = {
     "redirects": ("behind too many redirects", "raise REDIRECT_MAX_TIMES"),
     "length": ("too long to fetch", "raise URLLENGTH_LIMIT"),
     "blocked": ("blocked with steer", "nothing is needed, unless you undo a block with --unblock"),
+    "logout": ("that may log out", "nothing is needed, unless one is an ordinary page"),
     "lost": ("whose request could not be stored", "start afresh, and let the crawl run to its end"),
 }
 SITE_CURE = "run the same command later, or add -s ACCEPT_SITES=HOST if a site has changed for good"

@@ -12,6 +12,7 @@ PREFIX = "crawlproj."  # such keys belong to one request, and are not stored wit
 PERMIT = f"{PREFIX}permit"
 BODY_POLICY = f"{PREFIX}body_policy"
 TRANSFER = f"{PREFIX}transfer"
+CROSS_SITE = f"{PREFIX}cross_site"  # another site's page asks for it, so it is sent without the user's login
 # Every status reaches the caller as it is, and Scrapy does not respell the URL.
 AS_SERVED: dict[str, object] = {"dont_redirect": True, "handle_httpstatus_all": True, "verbatim_url": True}
 ISSUERS = f"{PREFIX}issuers"  # PEM: the verified chain above the certificate of a site that does not send it all

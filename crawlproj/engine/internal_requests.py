@@ -15,7 +15,7 @@ from scrapy.http.request import NO_CALLBACK
 
 from crawlproj.download.attempt import ATTEMPT, Attempt
 from crawlproj.download.errors import FetchError, LongPauseError, NotLeasedError, RefusedError
-from crawlproj.download.meta import AS_SERVED, BODY_POLICY, BodyPolicy
+from crawlproj.download.meta import AS_SERVED, BODY_POLICY, CROSS_SITE, BodyPolicy
 from crawlproj.download.reservations import Reservation, Reservations
 from crawlproj.parsing.pages import REDIRECTS, by_name, redirect_target
 from crawlproj.parsing.urls import normalise
@@ -62,11 +62,13 @@ class InternalRequests:
         truncate: bool = False,
         timeout: float | None = None,
         headers: dict[str, str] | None = None,
+        cross_site: bool = False,
     ) -> Attempt:
         """Ask once for the reserved URL."""
         meta: dict[str, Any] = AS_SERVED | {"dont_retry": True, BODY_POLICY: BodyPolicy(truncate=truncate)}
         meta |= {"download_maxsize": size_limit} if size_limit else {}
         meta |= {"download_timeout": timeout} if timeout else {}
+        meta |= {CROSS_SITE: True} if cross_site else {}
         return await self.send(Request(reservation.url, NO_CALLBACK, headers=headers, meta=meta), reservation)
 
     async def send(self, request: Request, reservation: Reservation) -> Attempt:

@@ -10,8 +10,9 @@ from crawlproj.download.reservations import Reservations
 from crawlproj.engine.internal_requests import CheckUrl, InternalRequests
 from crawlproj.items import Resource
 from crawlproj.parsing.bot_checks import bot_check, is_part_of_bot_check
+from crawlproj.parsing.domains import same_site
 from crawlproj.parsing.pages import REDIRECTS, by_name, content_type_of, redirect_target
-from crawlproj.parsing.urls import origin_of
+from crawlproj.parsing.urls import host_of, origin_of
 from crawlproj.rendering.resources import UnavailableError, Wanted
 
 MOST_REDIRECTS = 5
@@ -31,7 +32,8 @@ class PageResources:
             if is_part_of_bot_check(url):
                 raise UnavailableError("bot checks are not run")
             try:
-                responses.append(response := await self._get(url, wanted.headers_for(url)))
+                cross_site = wanted.cross_site or not same_site(host_of(url), host_of(wanted.url))
+                responses.append(response := await self._get(url, wanted.headers_for(url), cross_site))
             except RefusedError as error:
                 raise UnavailableError(f"the rule {error.skip.reason} forbids it") from None
             except (FetchError, LongPauseError, NotLeasedError) as error:
@@ -50,12 +52,13 @@ class PageResources:
             return Resource(response.status, content_type, response.body, datetime.now(UTC), tuple(responses))
         raise UnavailableError("it redirects too often")
 
-    async def _get(self, url: str, headers: dict[str, str]) -> Response:
+    async def _get(self, url: str, headers: dict[str, str], cross_site: bool) -> Response:
         # The rules may need robots.txt, whose turn the frontier may be holding until this page is done.
         with self._reservations.revoking(await self._reservations.prepare(url), from_middlewares=False):
             await self._check_url(url)
         for _ in range(self._retries + 1):
-            attempt = await self._requests.attempt(await self._reservations.prepare(url), headers=headers)
+            reservation = await self._reservations.prepare(url)
+            attempt = await self._requests.attempt(reservation, headers=headers, cross_site=cross_site)
             if not attempt.page_failed:
                 break
         if attempt.response is None or attempt.page_failed:

@@ -134,7 +134,7 @@ class Renderer:
         assert document
         browsers = self._pool_for(page.url)
         if not browsers.failure:  # so that no browser is kept waiting at the gate for these
-            await asyncio.gather(*map(self._prefetch, scripts.sources))
+            await asyncio.gather(*(self._prefetch(url, page.url) for url in scripts.sources))
         rendering = await browsers.render(page.url, document.markup)
         goal = rendering.navigation and RouteBase(page.url, page.url, False).resolve(rendering.navigation)
         if goal and (moved := comparison.with_navigation(page, goal)):
@@ -160,9 +160,9 @@ class Renderer:
         page.rendered, page.render_problem = True, problem
         return Outcome(page, document, rendering, rendering.passing_failure is not None), added
 
-    async def _prefetch(self, url: str) -> None:
+    async def _prefetch(self, url: str, page_url: str) -> None:
         with suppress(UnavailableError):
-            await self._resources.get(Wanted(url, is_script=True))
+            await self._resources.get(Wanted.script(url, page_url))
 
     def _pool_for(self, url: str) -> BrowserPool:
         domains = self._chromium_domains

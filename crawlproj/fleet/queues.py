@@ -86,12 +86,25 @@ class SeedQueue:
 
 
 def seed_in(entry: bytes) -> str | None:
-    """Return the URL in an entry, which is a URL or a JSON object with one."""
+    """Return the URL in an entry, which is a URL or a JSON object with one. Refuse any other request than a GET."""
     text = entry.decode(errors="replace").strip()
     try:
-        url = normalise(orjson.loads(text)["url"] if text.startswith("{") else text)
-    except orjson.JSONDecodeError, KeyError:
-        url = None
-    if url is None:
-        logger.warning("%s was pushed as a seed, but holds no http or https URL.", printable(text[:100]))
+        fields = orjson.loads(text) if text.startswith("{") else {"url": text}
+    except orjson.JSONDecodeError:
+        fields = {}
+    typed = fields.pop("url", None)
+    if not (url := normalise(typed) if isinstance(typed, str) else None):
+        shown = "A JSON entry" if text.startswith("{") else printable(text[:100])  # a form may hold a password
+        logger.warning("%s was pushed as a seed, but holds no http or https URL.", shown)
+        return None
+    if str(fields.get("method") or "GET").upper() == "GET":
+        fields.pop("method", None)
+    if not fields.get("meta"):
+        fields.pop("meta", None)
+    if fields:
+        logger.warning(
+            "The seed %s is refused, since it was pushed with %s: only a plain GET can be a seed.",
+            *(printable(part[:200]) for part in (url, ", ".join(fields))),
+        )
+        return None
     return url

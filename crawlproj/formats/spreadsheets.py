@@ -13,8 +13,7 @@ FORMULA_STARTS = "\t\r+-=@"
 _BINARY_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"%PDF", b"{\\rtf")
 
 
-def read_lines(path: Path) -> list[tuple[int, str]]:
-    """Return the lines that are neither empty nor comments, each with its number."""
+def read_text(path: Path, cure: str = "save it as CSV or text, in UTF-8") -> str:
     try:
         with path.open("rb") as file:
             data = file.read(SIZE_LIMIT + 1)
@@ -24,7 +23,13 @@ def read_lines(path: Path) -> list[tuple[int, str]]:
         raise UserError(f"{path} is larger than {SIZE_LIMIT >> 20} MiB: split it.")
     text = html_to_unicode(None, data)[1]
     if data.startswith(_BINARY_STARTS) or "\0" in text:
-        raise UserError(f"{path} is not plain text: save it as CSV or text, in UTF-8.")
+        raise UserError(f"{path} is not plain text: {cure}.")
+    return text
+
+
+def read_lines(path: Path) -> list[tuple[int, str]]:
+    """Return the lines that are neither empty nor comments, each with its number."""
+    text = read_text(path)
     lines = enumerate(text.rstrip("\x1a").splitlines(), 1)
     return [(n, line) for n, line in lines if line.strip(MARKS + ' "\xa0')[:1] not in ("", "#")]
 

@@ -15,6 +15,7 @@ from scrapy.utils.python import global_object_name
 from crawlproj.download.meta import PREFIX
 from crawlproj.engine import internals
 from crawlproj.engine.scheduler import Scheduler
+from crawlproj.middlewares.login import SENT, LoginMiddleware
 from crawlproj.parsing.cookies import as_received, for_cookie_jar
 from crawlproj.parsing.domains import registered_domain
 from crawlproj.parsing.html import Document, TooDeepError, refresh_href
@@ -51,7 +52,7 @@ class CookiesMiddleware(cookies.CookiesMiddleware):
 
 
 class _TurnedAway(NamedTuple):
-    cookies: set[bytes]  # that were sent, or are about to be
+    cookies: set[int]  # hashes of those that were sent, or are about to be
     repeats: int
 
 
@@ -110,6 +111,8 @@ class RedirectCookiesMiddleware:
             return False
         trial = Request(url, meta={"verbatim_url": True})
         (self._crawler.get_downloader_middleware(cookies.CookiesMiddleware) or self).process_request(trial)
+        if login := self._crawler.get_downloader_middleware(LoginMiddleware):
+            login.process_request(trial)
         if _cookies_in(trial) <= earlier.cookies:
             return False
         self._turned_away[url] = _TurnedAway(_cookies_in(trial), earlier.repeats + 1)
@@ -147,5 +150,6 @@ def _domain(url: str) -> str:
     return registered_domain(host) or host
 
 
-def _cookies_in(request: Request) -> set[bytes]:
-    return {pair.strip() for pair in (request.headers.get(b"Cookie") or b"").split(b";") if pair}
+def _cookies_in(request: Request) -> set[int]:
+    pairs = (request.headers.get(b"Cookie") or b"").split(b";")
+    return {hash(pair.strip()) for pair in pairs if pair}.union(request.meta.get(SENT, ()))

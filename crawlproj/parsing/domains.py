@@ -32,6 +32,11 @@ def registered_domain(host: str) -> str | None:
     return ".".join(labels[-suffix_labels - 1 :]) if len(labels) > suffix_labels else None
 
 
+def same_site(host: str, other: str) -> bool:
+    """Say whether a browser would let one host's page make requests with the other's cookies."""
+    return host == other or (registered_domain(host) or host) == (registered_domain(other) or other)
+
+
 def has_public_suffix(host: str) -> bool:
     """Say whether the name ends as a host's on the internet does: example.org, but not Node.js or john.smith."""
     return bool(suffix_list()(host).suffix)

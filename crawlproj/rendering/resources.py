@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from crawlproj.items import Resource
-from crawlproj.parsing.urls import origin_of
+from crawlproj.parsing.domains import same_site
+from crawlproj.parsing.urls import host_of, origin_of
 
 CACHE_BYTES = 2**27
 ENTRY_BYTES = 2_000  # apart from its body
@@ -44,13 +45,18 @@ class Wanted:
     is_script: bool
     headers: tuple[tuple[str, str], ...] = ()
     reader: str | None = None  # the origin of the page, if it may read the answer and not just run it
+    cross_site: bool = False  # the page is another site's
+
+    @classmethod
+    def script(cls, url: str, page_url: str) -> Self:
+        return cls(url, True, cross_site=not same_site(host_of(url), host_of(page_url)))
 
     @classmethod
     def data(cls, url: str, page_url: str, headers: Mapping[str, str]) -> Self:
         """Keep the headers that the script has set, such as the key of a public API."""
         named = {name.lower(): value for name, value in headers.items() if value.isascii() and value.isprintable()}
         kept = sorted(header for header in named.items() if not header[0].startswith(NOT_PASSED_ON))
-        return cls(url, False, tuple(kept), origin_of(page_url))
+        return cls(url, False, tuple(kept), origin_of(page_url), not same_site(host_of(url), host_of(page_url)))
 
     def headers_for(self, url: str) -> dict[str, str]:
         """Return the headers to send to the URL, which may be one that the first redirects to."""

@@ -163,7 +163,7 @@ class Visit:
                 raise UnavailableError("only http and https are fetched")
             if self._requests > MOST_REQUESTS:
                 raise UnavailableError(f"a page may make {MOST_REQUESTS} requests")
-            wanted = Wanted(url, True) if is_script else Wanted.data(url, self._url, request["headers"])
+            wanted = Wanted.script(url, self._url) if is_script else Wanted.data(url, self._url, request["headers"])
             resource = rendering.resources[url] = await self._get(wanted)
         except UnavailableError as error:
             rendering.unanswered.append(f"{request['method']:.10} {request['url']:.200} ({error})")

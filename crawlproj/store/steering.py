@@ -116,9 +116,14 @@ def steering_of(database: Database, crawl_id: int | None) -> InForce:
 
 def record_change(database: Database, crawl_id: int | None, change: Change) -> None:
     database.run(
-        "insert into store.steering (crawl_id, action, subjects, seconds, reason) values (%s, %s, %s, %s, %s)",
+        """insert into store.steering (crawl_id, made_at, action, subjects, seconds, reason)
+        values (%s, clock_timestamp(), %s, %s, %s, %s)""",
         [crawl_id, str(change.action), list(change.subjects), change.seconds, storable(change.reason)],
     )
+
+
+def deleted_host_since(database: Database, crawl_id: int, moment: datetime) -> bool:
+    return any(c.action == Action.DELETE and c.made_at and c.made_at > moment for c in changes_of(database, crawl_id))
 
 
 def inherit_steering(database: Database, crawl_id: int, earlier_id: int) -> None:

@@ -1,12 +1,14 @@
 """`steer`, on a crawl that is running, stopped or a fleet."""
 
+import json
+import re
 import time
 
 import pytest
 
 from tests.fleet.test_fleet import endless, join, server, worker_of  # noqa: F401
 from tests.support.product import wait_until
-from tests.support.web import html, moved, plain
+from tests.support.web import Answer, html, moved, plain
 
 PACE = {"domains": "uni.test", "DOWNLOAD_DELAY": 0.1, "TRAP_CREDIT": 0, "DEPTH_LIMIT": 0}
 
@@ -139,3 +141,25 @@ def test_changes_are_listed_and_reported_with_their_reasons_and_slips_change_not
     assert "blocked shop.uni.test  Asked <by> mail\ufffd[2J" in product.run("steer", "test").out
     product.run("report", "test", "-o", "report.html")
     assert "blocked shop.uni.test (“Asked &lt;by&gt; mail" in (product.folder / "report.html").read_text()
+
+
+def test_a_pushed_seed_that_is_more_than_a_plain_get_is_refused(web, server, join):  # noqa: F811
+    site = web.site(routes={"*": html()})
+    entries = {"/get": {"method": "get", "meta": {}}, "/post": {"method": "POST"}, "/form": {"password": "swordfish"}}
+    for path, more in (entries | {"/meta": {"meta": {"job": 1}}}).items():
+        server.client.rpush("test:start_urls", json.dumps({"url": site.url(path), **more}))
+    server.client.rpush("test:start_urls", '{"url": 7, "password": "swordfish"}')
+    said = join("a", site.url()).finish().err
+    assert sorted(site.paths) == ["/", "/get"]
+    assert re.findall(r"is refused, since it was pushed with (\w+)", said) == ["method", "password", "meta"]
+    assert "swordfish" not in said
+
+
+def test_neither_a_pages_scripts_nor_a_check_of_links_reaches_a_blocked_host(product, web):
+    script = Answer("document.body.innerHTML += '<a href=/made>made</a>'", mime="text/javascript")
+    closed, opened = (web.site(host, {"*": script}) for host in ("closed.test", "open.test"))
+    tags = "".join(f'<script src="{each.url("/a.js")}"></script>' for each in (closed, opened))
+    site = web.site(routes={"/": html(closed.url("/x"), opened.url("/x"), text=tags), "*": html()})
+    product.run("steer", "--all", "--block", closed.host)
+    product.crawl(site.url(), CHECK_LINKS=True, RENDER="always")
+    assert (sorted(opened.paths), closed.log) == (["/a.js", "/x"], [])

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
+from crawlproj.analysis.activity import activity_of
 from crawlproj.analysis.coverage import gaps
+from crawlproj.commands.text.activity import activity_parts, time_left
 from crawlproj.commands.text.coverage import not_seen
 from crawlproj.commands.text.rendering import rendering_of_sites
 from crawlproj.runtime.terminal import count, duration, moment, table
@@ -36,9 +38,10 @@ def describe(database: Database, crawl: Crawl) -> str:
     if crawl.spider == EDGE_LIST:
         size = [("Nodes", f"{sum(counts.skipped.values()):,}"), ("Links", f"{counts.links:,}")]
         return table([("Graph", f"{crawl.name} ({crawl.spider})"), ("Ingested", moment(crawl.updated_at)), *size])
+    activity = activity_of(database, crawl)
     facts = [
         ("Crawl", f"{crawl.name} ({crawl.spider})"),
-        ("State", state(crawl)),
+        ("State", state(crawl) + ", paused with steer" * bool(activity.steering.paused)),
         ("Seeds", _some(crawl.seeds)),
         ("Scope", _some([*crawl.domains, *crawl.adopted]) if crawl.domains else "the open web"),
         ("Active", f"{moment(crawl.created_at)} to {moment(crawl.updated_at)}"),
@@ -50,8 +53,9 @@ def describe(database: Database, crawl: Crawl) -> str:
         span = " to ".join(map(moment, fetch_span(database, crawl) or ()))
         facts = [fact for fact in facts if fact[1] and fact[0] not in ("Scope", "Pending")] + [("Captured", span)]
     elif crawl.running and counts.rate:
-        facts.append(("Rate", f"{counts.rate:,.1f} pages/s, at least {duration(counts.pending / counts.rate)} left"))
-    parts = [table(facts)]
+        left = max(counts.pending / counts.rate, activity.slowest.seconds_left if activity.slowest else 0)
+        facts.append(("Rate", f"{counts.rate:,.1f} pages/s, at least {duration(left)} left"))
+    parts = [table(facts + time_left(activity))]
     if workers := live_workers(database, crawl.id):
         rows = [(worker.name, moment(worker.started_at), worker.servers, worker.pages) for worker in workers]
         parts.append("Workers\n" + table([("name", "since", "servers", "pages"), *rows], "  "))
@@ -62,7 +66,7 @@ def describe(database: Database, crawl: Crawl) -> str:
     parts += rendering_of_sites(status.scripted_sites(database, crawl.id))
     parts += _sites("Slow sites", status.slow_sites(database, crawl.id), "{0.seconds:.1f} s a response")
     parts += _sites("Sites with traps", status.trapped_sites(database, crawl.id), "{0.skipped:,} skipped")
-    return "\n\n".join(parts)
+    return "\n\n".join(parts + activity_parts(database, crawl, activity))
 
 
 def facts_of(database: Database, crawl: Crawl) -> dict[str, Any]:

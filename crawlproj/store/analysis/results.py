@@ -16,6 +16,7 @@ from crawlproj.store import bulk
 from crawlproj.store.analysis.names import AnalysisKey, remove_results
 from crawlproj.store.database import Database
 from crawlproj.store.queries.tables import RESULTS
+from crawlproj.store.steering import deleted_host_since
 
 Blocks = Iterable[tuple[int, Any]]  # sparse matrices, each with the number of its first row
 _MATRIX_COLUMNS = "crawl_id, analysis, node, others, counts"
@@ -38,6 +39,8 @@ def save_analysis(
         remove_results(database, key)
         if not database.value("select true from store.crawls where id = %s for key share", [key.crawl_id]):
             raise UserError(f"The crawl {summary['crawl']!r} was deleted during its analysis: make it again.")
+        if deleted_host_since(database, key.crawl_id, read_at):
+            raise UserError(f"A host was deleted from {summary['crawl']!r} during its analysis: analyse it again.")
         database.run(
             "insert into store.analyses (crawl_id, analysis, analysed_at, summary) values (%s, %s, %s, %s)",
             [*key, read_at, json.dumps(summary)],

@@ -1,8 +1,10 @@
 """What a crawl has asked of each host, and what is left to ask."""
 
 from datetime import datetime
+from difflib import get_close_matches
 from typing import NamedTuple
 
+from crawlproj.errors import UserError
 from crawlproj.parsing.blocklist import Blocklist
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
@@ -70,6 +72,14 @@ def host_rows(database: Database, crawl_id: int, host: str | None = None) -> lis
 
 def known_hosts(database: Database, crawl_id: int) -> set[str]:
     return set(database.column("select store.host_of(origin) from store.sites where crawl_id = %s", [crawl_id]))
+
+
+def require_host(database: Database, crawl: Crawl, host: str) -> None:
+    """Refuse a host that none of the crawl's URLs has."""
+    if not database.run(f"select from store.urls u where {ON_HOST} limit 1", {"crawl": crawl.id, "host": host}):
+        close = get_close_matches(host, known_hosts(database, crawl.id), 3)
+        cure = f"the nearest it has: {', '.join(close)}" if close else "`crawlproj status --hosts` lists those it has"
+        raise UserError(f"The crawl {crawl.name!r} holds nothing of {host} ({cure}).")
 
 
 def changes_shaping(database: Database, crawl: Crawl) -> list[Change]:

@@ -109,7 +109,7 @@ class StoredPage(NamedTuple):
     digest: int | None = None
     some_links: frozenset[int] = frozenset()  # the ids of its first and last few targets
     redirect: str | None = None
-    scripted: bool = False  # its scripts had a part in it
+    scripted: bool | None = False  # whether its scripts had a part in it; None if that was never considered
     extraction: int | None = None  # as in Download
     checked_at: datetime | None = None  # if it was only checked; long ago if that failed in a way that may pass
     status: int | None = None
@@ -172,7 +172,7 @@ class Page(_CarriesDownload):
     published: datetime | None = None
     placeholder: str | None = None  # SOFT_404 or WALL, if that was served in place of the page
     role: str | None = None  # FEED or CHECKED, if it is no page to read
-    rendered: bool = False  # whether its scripts were run
+    rendered: bool | None = None  # whether its scripts were run; None if that was never considered
     render_reason: str | None = None  # a RenderReason, if it has scripts
     render_problem: str | None = None  # why it may lack what they would have added
     fields: dict[str, Any] = field(default_factory=dict)  # the researcher's own; the values must be fit for JSON

@@ -1,10 +1,14 @@
-"""An imaginary university: departments that cite their own field, a library, news, courses, and the usual faults."""
+"""An imaginary university: departments that cite their own field, a library, news, courses, a site that
+needs its script, and the usual faults.
+"""
 
+import json
 import random
 from html import escape
 
 DOMAIN = "university.test"
 HOME = f"http://www.{DOMAIN}/"
+EVENTS, TALKS = f"http://events.{DOMAIN}/", 24
 FIELDS = {  # each with the field that it cites most, and its subjects
     "biology": ("medicine", "genes cells evolution birds wetlands forests bacteria proteins insects fungi corals"),
     "medicine": ("biology", "vaccines surgery nutrition epidemics anatomy ageing sleep cancer"),
@@ -26,6 +30,12 @@ SENTENCES = (
     "The collection on {} stands beside that on {}.",
 )
 ROBOTS = f"User-agent: *\nDisallow: /private/\nSitemap: {HOME}sitemap.txt\n"
+SHELL = '<!doctype html><div id="app"></div><script src="/app.js"></script>'
+APP = """fetch(`/api${location.pathname}`).then((response) => response.json()).then(({ title, links }) => {
+  document.title = title;
+  const items = links.map(([href, text]) => `<li><a href="${href}">${text}</a>`).join("");
+  document.getElementById("app").innerHTML = `<main><h1>${title}</h1><ul>${items}</ul></main>`;
+});"""
 
 type Answer = tuple[int, str, str]  # status, content type, and the body or where it redirects
 
@@ -70,7 +80,7 @@ def university() -> dict[str, Answer]:
             ]
             links[url] += [f"{url}.pdf", "http://www.elsewhere.test/", f"{root}withdrawn"][: number % 4]
             links[root].append(url)
-    links[HOME] = [url for url in titles if url.count("/") == 3 and url.endswith("/")]
+    links[HOME] = [*(url for url in titles if url.count("/") == 3 and url.endswith("/")), EVENTS]
     titles[f"{HOME}forgotten"], links[f"{HOME}forgotten"] = "A page that only the sitemap knows", [HOME]
 
     web = {}
@@ -81,7 +91,22 @@ def university() -> dict[str, Answer]:
         web[url] = 200, "text/html; charset=utf-8", _page(url, text, links.get(url, []), titles)
     web |= {f"http://{field}.{DOMAIN}/old": (301, "text/plain", f"http://{field}.{DOMAIN}/") for field in FIELDS}
     web |= {f"{root}robots.txt": (200, "text/plain", ROBOTS) for root in links[HOME]}
+    web |= _events({url: titles[url] for url in rng.sample(list(fields), TALKS)})
     return web | {f"{HOME}sitemap.txt": (200, "text/plain", f"{HOME}forgotten\n")}
+
+
+def _events(subjects: dict[str, str]) -> dict[str, Answer]:
+    """Return a site whose every page is the same empty shell. It has a talk about each of these pages."""
+    pages = {
+        str(number): (f"Talk: {title}", [(EVENTS, "All events"), (url, title)])
+        for number, (url, title) in enumerate(subjects.items(), 1)
+    }
+    pages[""] = "Events", [(HOME, "Sample University"), *((EVENTS + path, page[0]) for path, page in pages.items())]
+    web = {f"{EVENTS}app.js": (200, "text/javascript", APP)}
+    for path, (title, links) in pages.items():
+        web[EVENTS + path] = 200, "text/html; charset=utf-8", SHELL
+        web[f"{EVENTS}api/{path}"] = 200, "application/json", json.dumps({"title": title, "links": links})
+    return web
 
 
 def _page(url: str, text: str, links: list[str], titles: dict[str, str]) -> str:

@@ -139,6 +139,8 @@ class ResponseParser:
         if target.checked_despite:
             page, document = as_check(page), None
         page.error = attempt.cut_short or page.error
+        if self.renderer.mode != "never":
+            page.rendered = bool(page.rendered)
         page.depth = target.depth if target.depth < ORPHAN_DEPTH else None
         failed = may_pass(request) or outcome.failed
         page.attach(Download(target, response, failed, rendering=outcome.rendering, extraction=self.extraction))

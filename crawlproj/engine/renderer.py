@@ -52,7 +52,7 @@ class Outcome(NamedTuple):
 class Renderer:
     def __init__(self, crawler: Crawler, fetch: Fetch) -> None:
         self._settings = settings = crawler.settings
-        self._mode = settings["RENDER"]
+        self.mode = settings["RENDER"]
         self._chromium = chromium_path(settings)
         self._chromium_domains = [name.strip().lower() for name in settings.getlist("RENDER_CHROMIUM_DOMAINS")]
         self._sampler = Sampler(2 * settings.getint("FRONTIER_SITES"))
@@ -61,7 +61,7 @@ class Renderer:
         )
         self._pools: dict[str | None, BrowserPool] = {}  # by the path of Chromium
         self._warned = False
-        self.studies: list[Extractor[Any]] = [is_shell if self._mode == "never" else scripts_of]
+        self.studies: list[Extractor[Any]] = [is_shell if self.mode == "never" else scripts_of]
         self.backlog = RenderBacklog(crawler)
 
     async def close(self) -> None:
@@ -71,7 +71,7 @@ class Renderer:
         """Return the page as it is to be stored. Raises CloseSpider if the run is stopped meanwhile."""
         page, document = served.page, served.document
         assert document
-        if self._mode == "never":
+        if self.mode == "never":
             if not document.study(is_shell):
                 return served
             page.render_problem = f"{NO_BROWSER} is used, since RENDER is never"
@@ -90,7 +90,7 @@ class Renderer:
         sign = RenderReason.SHELL if scripts.is_shell else RenderReason.ROUTES if scripts.has_routes else None
         if route_of(target.url):
             return RenderReason.ROUTES, None
-        if self._mode == "always":
+        if self.mode == "always":
             return sign or RenderReason.ALWAYS, None
         if target.stored and target.stored.scripted:
             return sign or RenderReason.ADDS, None

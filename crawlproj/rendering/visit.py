@@ -147,21 +147,22 @@ class Visit:
             self._fulfil(request_id, 204, "text/plain", b"")  # Chromium's question before a request to another site
         elif kind in ("Script", "XHR", "Fetch") and not self._left:
             self._requests += 1
-            self._answers.add(task := asyncio.create_task(self._answer(request_id, request, kind == "Script")))
+            answer = self._answer(request_id, request, kind == "Script", self._requests)
+            self._answers.add(task := asyncio.create_task(answer))
             task.add_done_callback(self._answered)
         else:
             if kind == "Document" and event["frameId"] == self._frame:
                 self._on_navigation(request["url"])
             self._connection.tell("Fetch.failRequest", requestId=request_id, errorReason="Aborted")
 
-    async def _answer(self, request_id: str, request: Message, is_script: bool) -> None:
+    async def _answer(self, request_id: str, request: Message, is_script: bool, number: int) -> None:
         rendering, url = self._rendering, normalise(request["url"])
         try:
             if request["method"] != "GET":
                 raise UnavailableError("only GET is sent")
             if url is None:
                 raise UnavailableError("only http and https are fetched")
-            if self._requests > MOST_REQUESTS:
+            if number > MOST_REQUESTS:
                 raise UnavailableError(f"a page may make {MOST_REQUESTS} requests")
             wanted = Wanted.script(url, self._url) if is_script else Wanted.data(url, self._url, request["headers"])
             resource = rendering.resources[url] = await self._get(wanted)

@@ -93,6 +93,8 @@ class GraphSpider(Spider):
         wants_text = self._keeps_text and is_page and text_may_be_kept(stored.robots, stored.verdict)
         if wants_text and not stored.text_sought:
             return True
+        if stored.scripted is None and stored.mime in HTML_TYPES and self.settings["RENDER"] != "never":
+            return True
         if (folder := self.settings["WARC_STORE"]) and may_be_archived(stored.robots, stored.verdict):
             return not (stored.warc_record and Path(folder, stored.warc_record.file).expanduser().exists())
         return False

@@ -131,6 +131,7 @@ def test_the_demo_crawls_its_sample_web(product):
     assert "complete" in product.run("demo", "-s", "DOWNLOAD_DELAY=0").out
     pages = product.pages("demo")
     assert len(pages) > 300
+    assert sum(page.rendered and page.title.startswith("Talk") for page in pages.values()) == 24
     assert "Graph of hosts" in (product.folder / "demo-report.html").read_text()
     assert [url for url, page in pages.items() if page.orphan] == ["http://www.university.test/forgotten"]
 

@@ -13,6 +13,7 @@ from xxhash import xxh3_64_intdigest
 from crawlproj.formats.archives.records import DamagedError, Record, read_fields
 from crawlproj.formats.archives.responses import (
     CUT_SHORT,
+    SETTLED_URN,
     Response,
     check_digests,
     date_of,
@@ -23,12 +24,14 @@ from crawlproj.formats.archives.responses import (
 )
 from crawlproj.formats.archives.tofrom import Listing
 from crawlproj.formats.archives.wat import is_wat, read_wat
-from crawlproj.items import Link, Page
+from crawlproj.items import Link, Page, RenderReason
 from crawlproj.parsing.directives import obey_directives
 from crawlproj.parsing.html import ANCHOR_LIMIT, merge_link, squeezed
 from crawlproj.parsing.maintext import main_text
 from crawlproj.parsing.pages import PageReader
+from crawlproj.parsing.routes import SETTLED, with_route
 from crawlproj.parsing.urls import LONGEST_URL, normalise, origin_of, path_of
+from crawlproj.rendering.comparison import with_navigation
 from crawlproj.store.crawling.pages import page_row
 from crawlproj.store.encoding import row_id
 from crawlproj.store.importing.captures import Capture, Mention
@@ -37,6 +40,9 @@ from crawlproj.store.importing.captures import Capture, Mention
 EMBEDDED_FIELD, ERROR_FIELD = "Crawlproj-Embedded-Links", "fetchError"
 TYPE_FIELD, SIZE_FIELD = "Crawlproj-Unread-Type", "Crawlproj-Unread-Size"  # of a body that was left unread
 NOT_MODIFIED_FIELD, ROBOTS_FIELD = "notModified", "Crawlproj-Robots"  # a 304, and its directives
+REPLAY_FIELD = "Crawlproj-Replay-Only"  # a script, its data, or HTML whose settled form follows
+RENDERED_FIELD, NAVIGATION_FIELD = "Crawlproj-Rendered", "Crawlproj-Navigation"  # why, and where a script went
+ROUTE_FIELD = "Crawlproj-Route"  # the page's hash route, which is no part of the URL that was requested
 NO_ORIGINAL = "its content is in an archive that has not been loaded"
 CACHED_IDS = 100_000  # URLs; forgetting one costs only a row that the store ignores
 
@@ -80,8 +86,10 @@ class CaptureReader:
                 return self._from_response(item.url, item.date, item.original, split_response(item.head))
             case Record() if item.type == "metadata":
                 return self._from_wat(item) if is_wat(item) else self._from_metadata(item)
-            case Record() if item.type in ("response", "resource", "revisit"):
-                if not (url := _page_url(item.fields.get("warc-target-uri"))):
+            case Record() if REPLAY_FIELD.lower() in item.fields:
+                return None
+            case Record() if item.type in ("response", "resource", "revisit", "conversion"):
+                if not (url := _url_of(item)):
                     return None
                 if "warc-segment-number" in item.fields:
                     raise DamagedError("it is split into segments, which are not joined")
@@ -100,12 +108,13 @@ class CaptureReader:
         if not response.body and not response.whole:
             if mime := fields.get(TYPE_FIELD.lower()) or fields.get("warc-identified-payload-type"):
                 response.headers[b"content-type"] = [mime.encode(errors="replace")]
-            size = fields.get(SIZE_FIELD.lower(), "")
-            response.size = int(size) if size.isdecimal() and len(size) < 19 else response.size or None
+            response.size = _size_in(fields) or response.size or None
         reader = replace(self.reader, embedded=True) if EMBEDDED_FIELD.lower() in fields else self.reader
         page, document = response.read(reader, url)
         page.fetched_at = date
-        if document and self.keep_text:
+        if reason := fields.get(RENDERED_FIELD.lower()):
+            page = _as_rendered(page, reason, fields)
+        if document and self.keep_text and not page.redirect:
             page.text = main_text(document)
         digest = fields.get("warc-payload-digest") or f"sha1:{hashlib.sha1(response.body).hexdigest()}"
         keys = _keys(digest, fields.get("warc-record-id"), url, date)
@@ -136,8 +145,10 @@ class CaptureReader:
 
     def _from_wat(self, record: Record) -> Capture | None:
         check_digests(record, [record.block])
-        if not ((summary := read_wat(record)) and (url := _page_url(summary.url))):
+        if not ((summary := read_wat(record)) and (url := _url_of(record, summary.url))):
             return None
+        if RENDERED_FIELD.lower() in record.fields:
+            summary.response.body = SETTLED + summary.response.body
         page = summary.response.read(replace(self.reader, fields=()), url)[0]
         page.fetched_at = date_of(summary.date)
         if page.digest and summary.digest:
@@ -152,7 +163,7 @@ class CaptureReader:
         error, not_modified = notes.get(ERROR_FIELD.lower()), NOT_MODIFIED_FIELD.lower() in notes
         if not (error or not_modified or "seed" in notes):
             return None
-        if not (url := _page_url(record.fields.get("warc-target-uri"))):
+        if not (url := _url_of(record)):
             return None
         if not_modified:
             return self._not_modified(url, date_of(record.fields.get("warc-date")), notes, None)
@@ -201,6 +212,28 @@ class CaptureReader:
 def _page_url(written: str | None) -> str | None:
     url = target_of(written)
     return None if url is None or path_of(url) == "/robots.txt" else url
+
+
+def _url_of(record: Record, written: str | None = None) -> str | None:
+    """Return the URL of the page that the record stands for. `written` takes the place of the record's target."""
+    url = _page_url(written or record.fields.get("warc-target-uri", "").removeprefix(SETTLED_URN))
+    return with_route(url + route) if url and (route := record.fields.get(ROUTE_FIELD.lower())) else url
+
+
+def _as_rendered(page: Page, reason: str, fields: Mapping[str, str]) -> Page:
+    """Add what a crawl of ours noted when it ran the page's scripts."""
+    if target := with_route(fields.get(NAVIGATION_FIELD.lower(), "")):
+        page = with_navigation(page, target) or page
+    if (size := _size_in(fields)) is not None:
+        page.size = size
+    if reason in RenderReason:
+        page.rendered, page.render_reason = True, reason
+    return page
+
+
+def _size_in(fields: Mapping[str, str]) -> int | None:
+    size = fields.get(SIZE_FIELD.lower(), "")
+    return int(size) if size.isdecimal() and len(size) < 19 else None
 
 
 def _keys(digest: str | None, record_id: str | None, url: str | None, date: datetime | None) -> list[int]:

@@ -12,6 +12,7 @@ from crawlproj.errors import UserError, one_line
 from crawlproj.formats.archives.captures import CaptureReader, Repeat, Seed
 from crawlproj.formats.archives.files import is_tofrom
 from crawlproj.formats.archives.records import Record, read_records
+from crawlproj.formats.archives.responses import SETTLED_URN
 from crawlproj.formats.archives.stream import BEGINNING, Damage, Place, Stream
 from crawlproj.formats.archives.tofrom import Listing, read_listings
 from crawlproj.parsing.limits import ParseError
@@ -136,9 +137,15 @@ def read_archive(
     with closing(Stream(path)) as stream:
         stream.seek(place)
         for record in read_records(stream, limit):
-            if isinstance(record, Damage) or record.type not in ("request", "warcinfo", "conversion"):
+            if isinstance(record, Damage) or _may_be_page(record):
                 progress(stream.bytes_read / size)
                 yield record
+
+
+def _may_be_page(record: Record) -> bool:
+    if record.type == "conversion":
+        return record.fields.get("warc-target-uri", "").startswith(SETTLED_URN)
+    return record.type not in ("request", "warcinfo")
 
 
 def size_of(item: object) -> int:

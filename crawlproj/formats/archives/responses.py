@@ -19,6 +19,7 @@ from crawlproj.parsing.pages import PageReader, content_type_of
 from crawlproj.parsing.urls import LONGEST_URL, from_header, normalise
 
 CUT_SHORT = "the archive holds only the start of it"
+SETTLED_URN = "urn:rendered:"  # before the URL of a rendered page, so that pywb does not replay it as the page
 _BASE32 = re.compile("[A-Za-z2-7]{1,200}")
 _AS_DIGITS = str.maketrans("ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", "0123456789abcdefghijklmnopqrstuv")
 _DIGEST_SIZES = {"md5": 16, "sha1": 20, "sha256": 32, "sha512": 64}

@@ -24,7 +24,7 @@ _TARGET_COLUMNS = f"""
     case when p.id is not null then p.text_sought is true or (select true from store.texts t where t.id = p.id) end,
     p.warc_record, {_SOUND}, p.digest, l.targets[:4] || l.targets[cardinality(l.targets) - 3:],
     case when p.status between 300 and 399 then (select url from store.urls t where t.id = l.targets[1]) end,
-    (p.rendered and p.render_reason <> 'sample') is true, p.extraction,
+    p.rendered and p.render_reason <> 'sample', p.extraction,
     case when p.role = '{CHECKED}' then case when p.failed then 'epoch' else p.fetched_at end end, p.status"""
 _OF_TARGET = 13  # of those columns; the rest are of its StoredPage
 _WITH_PAGE = "left join store.pages p on p.id = u.id left join store.links l on l.id = p.id"

@@ -30,10 +30,9 @@ class Manuals:
     """Folders of real HTML, one host each, rooted at the topmost index.html."""
 
     def __init__(self, folder):
-        tops = (
-            min(manual.rglob("index.html"), key=lambda p: len(p.parts)) for manual in sorted(Path(folder).glob("*/"))
-        )
-        self._roots = [top.parent for top in tops]
+        manuals = sorted(Path(folder).glob("*/"))
+        self.names = [manual.name for manual in manuals]
+        self._roots = [min(manual.rglob("index.html"), key=lambda p: len(p.parts)).parent for manual in manuals]
         self.hosts, self.start = len(self._roots), "/index.html"
 
     def answer(self, host, path):

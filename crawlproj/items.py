@@ -93,7 +93,7 @@ class Rendering:
     resources: dict[str, Resource] = field(default_factory=dict)  # by URL
     unanswered: list[str] = field(default_factory=list)  # the requests that it may have needed, each with why
     passing_failure: str | None = None  # one of those, to its own domain, that failed in a way that may pass
-    script_error: str | None = None  # the first that no script caught
+    script_error: str | None = None  # a missing file, or else the first error that no script caught
 
 
 class StoredPage(NamedTuple):

@@ -26,6 +26,7 @@ LONGEST_MESSAGE = 2**28
 # Every request is answered over CDP. The blocks are for what would bypass that, where there is no network namespace.
 LIGHTPANDA_OPTIONS = f"""
     --block-cidrs 0.0.0.0/0 --block-cidrs ::/0 --block-urls ws://* --block-urls wss://* --disable-metrics
+    --load-resources iframe
     --http-timeout 0 --watchdog-ms 0 --log-level fatal --cdp-max-message-size {LONGEST_MESSAGE}""".split()
 CHROMIUM_OPTIONS = [
     *"""--headless --remote-debugging-pipe --user-data-dir=profile --no-first-run --disable-gpu --disable-breakpad
@@ -49,6 +50,7 @@ class Browser:
         self.chromium = chromium
         self._supervisor: subprocess.Popen[bytes] | None = None
         self._writer: asyncio.StreamWriter | None = None
+        self._processes: list[psutil.Process] = []
 
     async def start(self) -> None:
         with tempfile.TemporaryFile() as log:
@@ -68,11 +70,13 @@ class Browser:
 
     def usage(self) -> Usage:
         seconds, memory = 0.0, 0
-        with suppress(psutil.NoSuchProcess):
-            for process in psutil.Process(self._supervisor.pid).children(recursive=True) if self._supervisor else ():
-                with suppress(psutil.Error):
-                    # Each of Chromium's processes counts the same libraries, so the largest stands for the page.
-                    seconds, memory = seconds + sum(process.cpu_times()[:4]), max(memory, process.memory_info().rss)
+        if self._supervisor and (self.chromium or not self._processes):  # a slow search, and Lightpanda is one process
+            with suppress(psutil.NoSuchProcess):
+                self._processes = psutil.Process(self._supervisor.pid).children(recursive=True)
+        for process in self._processes:
+            with suppress(psutil.Error):
+                # Each of Chromium's processes counts the same libraries, so the largest stands for the page.
+                seconds, memory = seconds + sum(process.cpu_times()[:4]), max(memory, process.memory_info().rss)
         return Usage(seconds, memory)
 
     async def close(self) -> None:

@@ -60,6 +60,19 @@
   };
   Object.defineProperty(XMLHttpRequest.prototype, "timeout", { get: () => 0, set() {}, configurable: true });
 
+  const animate = Element.prototype.animate;
+  Element.prototype.animate = function (frames) {
+    return animate.call(this, frames, 0);
+  };
+
+  // Lightpanda throws when a state of `undefined` is read back, which routers do.
+  for (const name of ["pushState", "replaceState"]) {
+    const real = History.prototype[name];
+    History.prototype[name] = function (state, ...rest) {
+      return real.call(this, state ?? null, ...rest);
+    };
+  }
+
   // What the page is waiting for, during which its clock stands still
 
   function expect() {
@@ -154,7 +167,7 @@
     for (const element of document.querySelectorAll("noscript")) element.remove();
     const hasShadows = Array.prototype.some.call(document.querySelectorAll("*"), (element) => element.shadowRoot);
     const html = hasShadows ? flatten(root) : root.outerHTML;
-    return { html, base: document.baseURI, refused: [...refused], error: firstError };
+    return { html: html.toWellFormed(), base: document.baseURI, refused: [...refused], error: firstError.toWellFormed() };
   }
 
   Object.defineProperty(window, "__crawlproj", { value: Object.freeze({ advance, snapshot }) });

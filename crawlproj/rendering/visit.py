@@ -113,7 +113,7 @@ class Visit:
             case {"html": str(html), "base": str(base), "refused": list(refused), "error": str(error)}:
                 self._rendering.body = settled_body(html, base, self._url)
                 self._rendering.unanswered += [f"{what!s:.20} (only GET is sent)" for what in refused[:5]]
-                self._rendering.script_error = " ".join(error[:200].split()) or None
+                self._rendering.script_error = self._rendering.script_error or " ".join(error[:200].split()) or None
             case _ if not self._rendering.navigation:
                 raise BrowserError("it could not be read back from the browser")
 
@@ -172,7 +172,9 @@ class Visit:
                 rendering.passing_failure = rendering.unanswered[-1]
             self._connection.tell("Fetch.failRequest", requestId=request_id, errorReason="Failed")
         else:
-            if resource.status >= 400:
+            if resource.status in (404, 410):  # a visitor does without it too
+                rendering.script_error = f"GET {url:.200} gave HTTP {resource.status}"
+            elif resource.status >= 400:
                 rendering.unanswered.append(f"GET {url:.200} (HTTP {resource.status})")
             self._fulfil(request_id, resource.status, resource.content_type, resource.body)
 

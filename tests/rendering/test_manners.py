@@ -16,7 +16,8 @@ open("/popup");
 try { new Worker("/worker.js") } catch {}
 onload = () => { document.forms[0].submit(); show("/found") };"""
 EMBEDDED = """<form method=post action=/order></form><link rel=stylesheet href=/style.css><video src=/film.mp4></video>
-<style>@font-face { font-family: f; src: url(/font.woff) } * { font-family: f }</style><img src=/logo.png>"""
+<style>@font-face { font-family: f; src: url(/font.woff) } * { font-family: f }</style><img src=/logo.png>
+<iframe src=/private/frame></iframe>"""
 
 
 @in_each_browser

@@ -21,6 +21,9 @@ WAYS = {  # in which a page comes by the link /found
     "/sync": shell("const r = new XMLHttpRequest(); r.open('GET', '/to', false); r.send(); show(r.response)"),
     "/written": shell("""document.write('<a href="/found">found</a>')"""),
     "/seen": shell("new IntersectionObserver((all) => all[0].isIntersecting && show('/found')).observe(app)"),
+    "/state": shell("history.replaceState(undefined, ''); show(history.state ?? '/found')"),
+    "/blank": shell("app.appendChild(document.createElement('iframe')).contentWindow.name; show('/found')"),
+    "/fading": shell("app.animate([], 900).finished.then(() => show('/found'))"),
     "/alert": shell("alert('Welcome'); show('/found')"),
     "/surrogate": shell("document.title = '\\ud800\\0'; show('/found')"),
 }

@@ -12,6 +12,7 @@ from crawlproj.download.errors import LongPauseError
 LONGEST_WAIT = 900.0  # a server that asks for more is set aside instead
 BYTES_A_SECOND = 1e6  # a response counts as at least this slow, however fast the line is
 WORTH_STORING = 0.4  # a restart takes longer than any shorter pause
+MOST_SHARED = 3.0  # of a steered delay; a pause that is stored or told to other processes cannot be undone
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Clock:
     paused_until: float = 0.0  # by our own rules
     retry_at: float = 0.0  # by its Retry-After
     crawl_delays: dict[str, float] = field(default_factory=dict)  # of a host, by site
+    steered_delay: float = 0.0  # of a host
     users: int = 0  # requests that hold it or wait for it
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
@@ -62,10 +64,10 @@ class Clock:
             raise
 
     async def wait_out_pause(self) -> None:
-        while (wait := self.free_at - (now := time.monotonic())) > 0:
+        while (wait := max(self.free_at, self.ended + self.steered_delay) - (now := time.monotonic())) > 0:
             if self.asked_until - now > LONGEST_WAIT:
                 raise LongPauseError(self.asked_until - now)
-            await asyncio.sleep(max(wait, 0.001))
+            await asyncio.sleep(max(min(wait, 1.0) if self.steered_delay else wait, 0.001))  # that may be undone
 
     def release(self) -> None:
         self.users -= 1
@@ -122,22 +124,18 @@ class Gate:
         for name, seconds in pauses.items():
             self._clock(name).retry_at = time.monotonic() + seconds
 
-    def set_delays(self, delays: Mapping[str, float], idle: Mapping[str, float]) -> None:
-        """Give these hosts, and no others, a delay in place of any slot's. A pause that has begun changes with it.
+    def set_delays(self, delays: Mapping[str, float]) -> None:
+        """Give these hosts, and no others, a delay in place of any slot's. A pause that has begun changes with it."""
+        for host in self._steered.keys() | delays.keys():
+            self._clock(f"host {host}").steered_delay = delays.get(host, 0.0)
+        most = max(MOST_SHARED, self.pace.delay)
+        self._steered = {host: replace(self.pace, delay=min(delay, most)) for host, delay in delays.items()}
 
-        `idle` has the seconds since each was last asked, by this run or another.
-        """
-        before = self._steered
-        self._steered = {host: replace(self.pace, delay=delay) for host, delay in delays.items()}
-        for host in before.keys() | self._steered.keys():
-            usual = self._slots.get(host, self.pace)
-            old, new = before.get(host, usual).delay, self._steered.get(host, usual).delay
+    def note_requests(self, idle: Mapping[str, float]) -> None:
+        """Learn the seconds since each of these hosts was last asked, by any worker or run."""
+        for host, seconds in idle.items():
             clock = self._clock(f"host {host}")
-            ended = max(clock.ended, time.monotonic() - idle.get(host, float("inf")))
-            if new > old:
-                clock.paused_until = max(clock.paused_until, ended + new)
-            elif new < old:
-                clock.paused_until = min(clock.paused_until, ended + max(new, self.pace.delay))
+            clock.ended = max(clock.ended, time.monotonic() - seconds)
 
     async def acquire(self, host: str, server: str) -> Turn:
         """Wait until both may be asked, and keep others from asking them until the turn is ended or released."""
@@ -220,7 +218,7 @@ class Gate:
             return clock
         if len(self._clocks) >= self._sweep_at:
             long_ago = time.monotonic() - 60
-            self._clocks = {n: c for n, c in self._clocks.items() if c.users or c.free_at > long_ago}
+            self._clocks = {n: c for n, c in self._clocks.items() if c.users or c.steered_delay or c.free_at > long_ago}
             self._sweep_at = 2 * len(self._clocks) + 1_000
         delay = self._slots.get(name.removeprefix("host "), self.pace).delay
         clock = self._clocks[name] = Clock(name, self._unknown_before, self._unknown_before + delay)

@@ -29,7 +29,7 @@ class SteeringWatcher:
         database, crawl = run.record.connection, run.record.crawl
         changes = changes_of(database, crawl.id)
         self._known = {change.number for change in changes}
-        self._enforce(changes, seconds_since_request(database, crawl.id, list(in_force(changes).delays)))
+        self._enforce(changes)
         if run.steering.paused:
             logger.warning("The crawl is paused, and waits for `crawlproj steer %s --resume`.", crawl.name)
 
@@ -42,13 +42,14 @@ class SteeringWatcher:
                 changes = await database.call(changes_of)
                 new = [change for change in changes if change.number not in self._known]
                 self._known = {change.number for change in changes}
-                self._enforce(changes, await database.call(seconds_since_request, list(in_force(changes).delays)))
+                self._enforce(changes)
                 await self._follow(new)
 
-    def _enforce(self, changes: list[Change], idle: dict[str, float]) -> None:
+    def _enforce(self, changes: list[Change]) -> None:
         state, steering = in_force(changes), self._run.steering
         steering.blocklist, steering.paused = state.blocklist, state.paused is not None
-        self._run.gate.set_delays(state.seconds_by_host, idle)
+        steering.slowed = state.delays.keys()
+        self._run.gate.set_delays(state.seconds_by_host)
 
     async def _follow(self, new: list[Change]) -> None:
         for change in new:
@@ -66,6 +67,9 @@ class SteeringWatcher:
         await self._record.writer.flush()
         if actions & {Action.SEED, Action.UNSEED}:
             await self._learn_seeds()
+        if Action.DELAY in actions:
+            slowed = list(self._run.steering.slowed)
+            self._run.gate.note_requests(await self._record.database.call(seconds_since_request, slowed))
         if Action.UNBLOCK in actions:
             await self._record.database.call(apply_blocks)
         self._frontier.reload()

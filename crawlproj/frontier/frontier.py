@@ -14,6 +14,7 @@ from crawlproj.runtime.tasks import BackgroundTasks
 from crawlproj.store.async_database import AsyncDatabase
 from crawlproj.store.crawling.changes import Rank
 from crawlproj.store.crawling.pending import pending_targets
+from crawlproj.store.steering import seconds_since_request
 
 COMMIT_SECONDS = 0.25
 CLAIM_SECONDS = 0.4  # between looks for sites whose rest is over, or that another worker has left
@@ -139,6 +140,8 @@ class Frontier:
         claim = await self._leases.claim(list(self.sites), room, probe)
         self._more_work = claim.more_work or self._claim_at == 0.0
         self._full = claim.more_free and len(claim.sites) >= room * 0.9
+        if claim.sites and (slowed := list(self._context.steering.slowed)):
+            self._context.gate.note_requests(await self._database.call(seconds_since_request, slowed))
         # Many sites that start together would stay in step, and their responses queue up at every round.
         spacing = min(self._context.gate.pace.delay, 1) / max(len(claim.sites), 100)
         for place, site in enumerate(claim.sites if not self._closing else ()):

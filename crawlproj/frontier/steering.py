@@ -1,6 +1,7 @@
 """What `steer` has put in force, as one run knows it."""
 
 import asyncio
+from collections.abc import Collection
 
 from crawlproj.download.errors import RefusedError
 from crawlproj.items import Skip, Target
@@ -11,6 +12,7 @@ from crawlproj.store.crawling.blocked import skip_for
 class Steering:
     def __init__(self) -> None:
         self.blocklist = Blocklist()
+        self.slowed: Collection[str] = ()  # the hosts that have a delay of their own
         self._resumed = asyncio.Event()
         self._resumed.set()
 

@@ -7,7 +7,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
-from crawlproj.parsing.blocklist import Blocklist
+from crawlproj.parsing.blocklist import Blocklist, host_in_url
 from crawlproj.store.database import Database
 from crawlproj.store.encoding import storable
 
@@ -138,6 +138,10 @@ def inherit_steering(database: Database, crawl_id: int, earlier_id: int) -> None
 
 
 def seconds_since_request(database: Database, crawl_id: int, hosts: list[str]) -> dict[str, float]:
-    query = """select store.host_of(origin), extract(epoch from now() - max(requested_at))::float from store.sites
-        where crawl_id = %s and requested_at <= now() and store.host_of(origin) = any(%s::text[]) group by 1"""
-    return dict(database.rows(query, [crawl_id, hosts])) if hosts else {}
+    query = """
+        select host, greatest(extract(epoch from now() - max(asked))::float, 0)
+        from store.sites s left join store.robots r using (id),
+            store.host_of(origin) host, greatest(s.requested_at, r.fetched_at) asked
+        where s.crawl_id = %s and split_part(origin, ':', 2) = any(%s::text[]) and asked is not null group by 1"""
+    keys = [f"//{host_in_url(host)}".split(":")[0] for host in hosts]  # as in the index sites_by_host
+    return dict(database.rows(query, [crawl_id, keys]))

@@ -163,3 +163,20 @@ def test_neither_a_pages_scripts_nor_a_check_of_links_reaches_a_blocked_host(pro
     product.run("steer", "--all", "--block", closed.host)
     product.crawl(site.url(), CHECK_LINKS=True, RENDER="always")
     assert (sorted(opened.paths), closed.log) == (["/a.js", "/x"], [])
+
+
+def test_a_long_pause_outlasts_its_worker_and_can_be_undone_midway(product, web, join):  # noqa: F811
+    site, slowed = web.site(routes={"/": html()}), web.site("slow.uni.test", {"/": html()})
+    product.crawl(site.url(), **PACE)
+    steer(product, "--seed", slowed.url(), "--delay", f"{slowed.host}=600")
+    first = join("a", None, **PACE)
+    wait_until(lambda: product.query("select from store.robots offset 1"))
+    steer(product, "--stop")
+    first.finish()
+    second = join("b", None, **PACE)
+    wait_until(lambda: product.query("select from store.sites where worker is not null"))
+    time.sleep(4)
+    assert [asked.path for asked in slowed.log] == ["/robots.txt"]
+    steer(product, "--undelay", slowed.host)
+    second.finish(seconds=30)
+    assert slowed.paths == ["/"]

@@ -25,6 +25,7 @@ install: .venv/installed
 .venv/installed: .venv/pyvenv.cfg requirements.txt pyproject.toml | $(filter .uv/bin/uv,$(UV))
 	"$(UV)" pip install --quiet --python $(BIN)/python --compile-bytecode --editable '.[dev]' pip
 	$(BIN)/python -m compileall -q crawlproj
+	$(BIN)/python -m crawlproj.focus.model_files
 	touch $@
 
 # SEEDS reaches the command through the environment, so that the shell never reads a URL as code.

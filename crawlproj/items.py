@@ -162,6 +162,8 @@ class Page(_CarriesDownload):
     relevance: float | None = None  # to the crawl's topic, from 0 to 1
     grade: float | None = None  # the school grade at which it reads
     verdict: str | None = None
+    reason: str | None = None  # for the verdict
+    unfitness: float | None = None  # for children, from 0 to 1, by its subjects
     dale_chall: float | None = None
     harris_jacobson: float | None = None
     fry: float | None = None

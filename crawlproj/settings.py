@@ -76,6 +76,10 @@ FILES_STORE = None  # the folder for collected files; by default `files` under C
 MEDIA_MAXSIZE = 2**30  # bytes of a collected file
 MEDIA_TIMEOUT = 900  # the `media` spider's DOWNLOAD_TIMEOUT
 
+# Judging pages
+
+SENTENCE_MODEL = None  # a folder with the files of Xenova/all-MiniLM-L6-v2; by default the Hugging Face hub's cache
+
 # Archives
 
 WARC_STORE = None  # a folder: the crawl also writes its pages there, as WARC files

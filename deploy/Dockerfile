@@ -5,5 +5,5 @@ RUN pip install --no-cache-dir '/src[scrapyd]' && useradd --create-home crawlpro
 USER crawlproj
 WORKDIR /home/crawlproj
 ENV CRAWLPROJ_HOME=/home/crawlproj/home
-RUN mkdir home
+RUN mkdir home && python -m crawlproj.focus.model_files
 CMD ["scrapyd", "--pidfile="]

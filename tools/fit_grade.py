@@ -21,7 +21,7 @@ from crawlproj.reading.features import features
 from crawlproj.reading.formulas import apply_formulas, harris_jacobson_grade
 from crawlproj.reading.grade import GradeModel
 from crawlproj.reading.passage import read_passage
-from crawlproj.reading.verdicts import HIGHEST_GRADE
+from crawlproj.reading.verdicts import HIGHEST_GRADE, cut_off
 
 FOLDS = 5
 RIDGE = 0.08
@@ -149,7 +149,7 @@ def report(corpora, shares):
             some = grades[name] if level is None else grades[name][corpus.grades == level]
             quartiles = "".join(f"{value:6.1f}" for value in np.quantile(some, [0.25, 0.5, 0.75]))
             label = name if level is None else f"{name} {number}"
-            print(f"  {label:14}{quartiles}{np.mean(some <= 2):7.0%}{np.mean(some <= 5):6.0%}")
+            print(f"  {label:14}{quartiles}{np.mean(some <= cut_off(2)):7.0%}{np.mean(some <= cut_off(5)):6.0%}")
 
 
 def main():

@@ -25,6 +25,7 @@ from scrapy.utils.misc import load_object
 
 from crawlproj.engine.internals import RunsSpider
 from crawlproj.errors import UserError, one_line
+from crawlproj.focus.model_files import name_folder
 from crawlproj.runtime.terminal import printable
 from crawlproj.store.database import Database
 
@@ -86,6 +87,7 @@ class PlainCommand(ScrapyCommand):
         if args:
             raise UsageError(f"unrecognized arguments: {' '.join(args)}")
         assert self.settings is not None
+        name_folder(self.settings["SENTENCE_MODEL"])
         if isinstance(sys.stdout, TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")  # the terminal may not have every script
         with plain_failure(self):

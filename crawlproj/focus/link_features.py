@@ -119,7 +119,7 @@ class LinkFeatureExtractor:
     def _clue_features(self, clues: Sequence[Clue]) -> Floats:
         tokens, owners = tokenise([f"{clue.before} {clue.after}".strip() for clue in clues])
         # The length that the context's vector would have if its words were unrelated, which saves adding them up.
-        lengths = np.sqrt(np.bincount(owners, token_squares()[tokens], len(clues)) + 100)
+        lengths = np.sqrt(np.bincount(owners, token_squares()[tokens], len(clues)) + 0.3)
         to_topic, described = (
             np.bincount(owners, like[tokens], len(clues)) / lengths for like in self._token_similarity
         )

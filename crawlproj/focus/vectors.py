@@ -1,32 +1,35 @@
-"""Texts as numbers: static embeddings for their meaning, and hashed terms for their wording.
+"""Texts as numbers, quickly: sums of token vectors for their meaning, and hashed terms for their wording.
 
-The embeddings are WordLlama's, read from its wheel. Importing that package would set up logging and an HTTP client.
+The token vectors are the first layer of the sentence model. They ignore the order of words, and cost a thousandth
+of running the whole model, which sentences.py does.
 """
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import cache
-from importlib.metadata import distribution
 from typing import Any
 from zlib import crc32
 
 import numpy as np
+import onnx
 from numpy.typing import NDArray
-from safetensors.numpy import load_file
 from threadpoolctl import threadpool_limits
 from tokenizers import CompiledTokenizer, Tokenizer
 
+from crawlproj.errors import UserError, one_line
+from crawlproj.focus.model_files import MODEL, NETWORK, TOKENIZER, model_folder
 from crawlproj.focus.words import UNSPACED_RUN, stem
 
 type Floats = NDArray[np.floating[Any]]
 type Slots = NDArray[np.integer[Any]]
 
 SLOTS = 2**19  # terms are hashed into so many, which bounds every model's size
-DIMENSIONS = 256
+DIMENSIONS = 384
 CACHED_WORDS = 200_000  # words
 _BATCH_TEXTS = 96
+_FIRST_WORD = 1996  # the token of "the"
+_CHECKSUM = 1066826237  # of the token vectors: the weights that we ship were fitted to this model, and suit no other
 _FUNCTION_CHARACTERS = re.compile(
     "[\u3041-\u3096的了是在和也有不这這我他们們一个個]"
 )  # hiragana, and the commonest Chinese particles
@@ -35,10 +38,31 @@ _FUNCTION_CHARACTERS = re.compile(
 @cache
 def _model() -> tuple[CompiledTokenizer, Floats]:
     threadpool_limits(1, "blas")  # on matrices this small, more threads only burn the other cores
-    locate = distribution("wordllama").locate_file
-    tokenizer = Tokenizer.from_file(str(locate("wordllama/tokenizers/l2_supercat_tokenizer_config.json")))
-    table = load_file(str(locate(f"wordllama/weights/l2_supercat_{DIMENSIONS}.safetensors")))["embedding.weight"]
-    return tokenizer.compile(), table.astype(np.float32)
+    folder = model_folder()
+    try:
+        tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+        tensors = {tensor.name: tensor for tensor in onnx.load(folder / NETWORK).graph.initializer}
+        steps, zero, scale = (
+            onnx.numpy_helper.to_array(tensors[f"embeddings.word_embeddings.weight_{part}"])
+            for part in ("quantized", "zero_point", "scale")
+        )
+        if (checksum := crc32(steps.tobytes())) != _CHECKSUM:
+            raise ValueError(f"its checksum is {checksum}")
+    except Exception as error:
+        raise UserError(
+            f"The files in {folder} are not those of the sentence model {MODEL} ({one_line(error)}): fetch them again."
+        ) from error
+    tokenizer.padding = tokenizer.truncation = None
+    vectors = unit((steps.astype(np.float32) - zero) * scale)
+    vectors *= _token_rarity(len(vectors))[:, None]
+    return tokenizer.compile(), vectors
+
+
+def _token_rarity(count: int) -> Floats:
+    """Return a weight from 0 to 1 for each token. Single characters come first, then words from the commonest down."""
+    ranks = np.arange(count, dtype=np.float32) - _FIRST_WORD
+    rarity: Floats = np.where(ranks < 0, 0.3, np.clip(np.log(np.maximum(ranks, 1) / 12) / 6, 0.05, 1))
+    return rarity.astype(np.float32)
 
 
 def token_vectors() -> Floats:
@@ -54,10 +78,10 @@ def token_squares() -> Floats:
 
 @cache
 def _separator_token() -> int:
-    return _tokens("|")[0]
+    return token_ids("|")[0]
 
 
-def _tokens(text: str) -> list[int]:
+def token_ids(text: str) -> list[int]:
     return _model()[0].encode(text, add_special_tokens=False).ids
 
 
@@ -69,7 +93,7 @@ def unit(vectors: Floats) -> Floats:
 
 def tokenise(texts: Sequence[str]) -> tuple[Slots, Slots]:
     """Return the tokens of all the texts, which are words and single spaces, and for each the text that it is from."""
-    tokens = np.array(_tokens(" ".join([f"{text} |" if text else "|" for text in texts])), int)
+    tokens = np.array(token_ids(" ".join([f"{text} |" if text else "|" for text in texts])), int)
     separators = tokens == _separator_token()
     return tokens[~separators], np.cumsum(separators)[~separators]
 
@@ -82,9 +106,14 @@ def embed(texts: Sequence[str], tokenised: tuple[Slots, Slots] | None = None) ->
     return unit((owners == np.arange(len(texts))[:, None]).astype(np.float32) @ token_vectors().take(tokens, 0))
 
 
+def embed_long(texts: Sequence[str]) -> Floats:
+    """As `embed`, for texts of a sentence or more, which may hold any character."""
+    return unit(np.array([token_vectors().take(np.array(token_ids(text), int), 0).sum(0) for text in texts]))
+
+
 def embed_words(words: Sequence[str]) -> Floats:
     """Return a unit vector for a long text. Each distinct word counts once, and the earlier the more."""
-    tokens = _tokens(" ".join(dict.fromkeys(words)))
+    tokens = token_ids(" ".join(dict.fromkeys(words)))
     weights = 1 / (1 + np.arange(len(tokens), dtype=np.float32) / 200)
     return unit(weights @ token_vectors().take(np.array(tokens, int), 0))
 
@@ -105,26 +134,33 @@ term = _Terms().__getitem__  # the slot that a word shares with its other forms
 _weights: dict[str, float] = {}
 
 
+@cache
+def _function_words() -> frozenset[str]:
+    """The words that are a thousandth or more of some language's text, less the longer ones that English has too."""
+    import wordfreq
+
+    lists = map(wordfreq.read_cBpack, wordfreq.available_languages("small").values())
+    common = {word for bands in lists for band in bands[:300] for word in band}
+    return frozenset(word for word in common if len(word) < 4 or not word.isascii() or len(token_ids(word)) > 1)
+
+
 def word_weights(words: Collection[str]) -> Floats:
     """Return a weight from 0 to 1 for each word, which stands in for its inverse document frequency.
 
-    It needs no corpus: the commonest words of many languages are one early token, and stop words have short vectors.
+    It needs no corpus: the vocabulary has English words in order of frequency, and other languages have lists.
     """
     if len(_weights) > CACHED_WORDS:
         _weights.clear()
     if new := [word for word in words if word not in _weights]:
-        tokens, owners = tokenise([word.lower() for word in new])
-        rarity = np.bincount(owners, np.log(np.maximum(tokens, 280) / 256))  # the tokens below 256 are bytes
-        length = np.sqrt(np.bincount(owners, token_squares()[tokens]))
-        weights = np.minimum(rarity / 5, 1) * np.minimum(length / 20, 1)
-        for word, weight, pieces in zip(new, weights.tolist(), np.bincount(owners).tolist(), strict=True):
+        tokens, owners = tokenise(new)
+        rarity = np.minimum(np.bincount(owners, token_squares()[tokens], len(new)), 1)
+        for word, weight in zip(new, rarity.tolist(), strict=True):
             if UNSPACED_RUN.match(word):
                 _weights[word] = 0.1 if _FUNCTION_CHARACTERS.search(word) else 0.8
-            elif not word.isascii() and pieces >= len(word):
-                # The tokenizer can only spell this script, so go by the rule that common words are short.
-                _weights[word] = min((len(unicodedata.normalize("NFD", word)) - 1) / 5, 1.0) ** 2
+            elif word.casefold() in _function_words():
+                _weights[word] = 0.05
             else:
-                _weights[word] = 0.3 * weight if word.isdigit() else weight
+                _weights[word] = 0.3 * weight if word.isdigit() else weight if word.isascii() else 0.8
     return np.fromiter(map(_weights.__getitem__, words), float, len(words))
 
 

@@ -66,8 +66,11 @@ class Layout:
     pictures: list[str] = field(default_factory=list)  # their alt texts
 
 
-def read_layout(body: LexborNode, trust_markup: bool = True) -> Layout:
-    """Return the text without boilerplate. Without `trust_markup`, headers, menus and hidden text are read too."""
+def read_layout(body: LexborNode, trust_markup: bool = True, whole: bool = False) -> Layout:
+    """Return the text without boilerplate, unless `whole`.
+
+    Without `trust_markup`, headers, menus and hidden text are read too.
+    """
     layout = Layout()
     blocks = layout.blocks
     around_main = _ancestors(
@@ -113,7 +116,7 @@ def read_layout(body: LexborNode, trust_markup: bool = True) -> Layout:
             attributes, child, boilerplate = node.attributes, node.first_child, no
             if "role" in attributes:
                 tag = ROLES.get(attributes["role"] or "", tag)
-            if attributes or tag in _BOILERPLATE_TAGS:
+            if (attributes or tag in _BOILERPLATE_TAGS) and not whole:
                 boilerplate = _boilerplate(tag, attributes, trust_markup)
                 boilerplate = no if boilerplate and node.mem_id in around_main else boilerplate
             if tag == "img" and not boilerplate and (alt := attributes.get("alt")):

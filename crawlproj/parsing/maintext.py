@@ -43,6 +43,14 @@ def running_text(document: Document) -> str:
     return _join(document.study(_select).running)
 
 
+def all_prose(document: Document) -> list[str]:
+    """Return every paragraph of prose, those in sidebars, footers and readers' comments too, less the small print."""
+    blocks = read_layout(document.tree.body, whole=True).blocks if document.tree.body else []
+    return [
+        block.text for block, small in zip(blocks, _small_print(blocks), strict=True) if _prose(block) and not small
+    ]
+
+
 def picture_text(document: Document) -> str:
     """Return the distinct alt texts of the pictures outside boilerplate, one a line."""
     described = read_layout(document.tree.body).pictures if document.tree.body else []

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.stats import spearmanr
 
 from crawlproj.reading.formulas import dale_chall_grade, harris_jacobson_grade
+from crawlproj.reading.verdicts import cut_off
 
 MEASURES = ("Our grade", "Dale-Chall", "Harris-Jacobson", "Fry")
 
@@ -26,7 +27,7 @@ def agreements(pages: Sequence[Sequence[float]], max_grade: float) -> list[Agree
     scores = np.array(pages, float).T
     ours, dale_chall, harris_jacobson, fry = scores
     grades = np.array([ours, [*map(dale_chall_grade, dale_chall)], [*map(harris_jacobson_grade, harris_jacobson)], fry])
-    varies, kept = np.ptp(scores, axis=1) > 0, grades <= max_grade
+    varies, kept = np.ptp(scores, axis=1) > 0, grades <= cut_off(max_grade)
     return [
         Agreement(
             MEASURES[a],

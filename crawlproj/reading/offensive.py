@@ -45,25 +45,32 @@ class OffensiveWords:
         self._harmless_alone = {*rules["harmless"].split(), *self._senses}
         self._words = listed - self._harmless_alone
         self._roots, self._disguised = re.compile(rules["roots"]), rules["disguised"].split()
-        self._phrases = _Terms([*(term for term in rules["added"] if " " in term), *map(_fold, added)])
+        self._anywhere = re.compile(rules["anywhere"])
+        self._phrases, self._added = _Terms(term for term in rules["added"] if " " in term), _Terms(map(_fold, added))
         self._allowed = _Terms(map(_fold, allowed))
         self._known_harmless: set[str] = set()
 
-    def find(self, text: str) -> str | None:
-        """Return an offensive word or phrase of the text, if there is one. A line break ends a phrase."""
+    def find(self, text: str, english: bool = True) -> str | None:
+        """Return an offensive word or phrase of the text, if there is one. A line break ends a phrase.
+
+        In another language only the user's words count, and the few English ones that mean nothing else anywhere.
+        """
         words = _words_of(text)
         if allowed := self._allowed.patterns(words):
             text = _fold(text)
             for pattern in allowed:
                 text = pattern.sub("_", text)
             words = _words_of(text)
+        if not english:
+            added = (found[0] for pattern in self._added.patterns(words) if (found := pattern.search(_fold(text))))
+            return min(filter(self._anywhere.match, words), default=None) or next(added, None)
         unseen = words - self._known_harmless
         if plain := list(filter(self._is_offensive, unseen)):
             return min(plain)
         if len(self._known_harmless) > 2 * CACHED_WORDS:
             self._known_harmless.clear()
         self._known_harmless.update(word for word in unseen if len(word) <= LONGEST_WORD)
-        patterns = self._phrases.patterns(words)
+        patterns = self._phrases.patterns(words) + self._added.patterns(words)
         senses = dict.fromkeys(self._senses[word] for word in sorted(self._senses.keys() & words))
         text = _fold(text) + "\n" if patterns or senses else ""
         phrases = (found[0] for pattern in patterns if (found := pattern.search(text)))

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crawlproj.search.layout import DOCUMENT, MOST_DOCUMENTS
+from crawlproj.search.review import review
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
 from crawlproj.store.search.documents import Index, Update, stored_index, updating
@@ -26,6 +27,7 @@ type Weights = tuple[NDArray[Any], NDArray[Any]]  # ids, and the PageRank of eac
 def fresh_index(database: Database, crawl: Crawl, progress: bool = True) -> Index:
     index = stored_index(database, crawl.id)
     if index is None or index.is_due(crawl):
+        review(database, crawl)
         _update(database, crawl, progress)
         index = stored_index(database, crawl.id)
     assert index is not None

@@ -7,6 +7,7 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 
 from crawlproj.focus.clues import FetchResult, link_contexts, read_clues
+from crawlproj.focus.model_files import model_folder, name_folder
 from crawlproj.frontier.strategy import Strategy, StrategyContext
 from crawlproj.items import Page
 from crawlproj.parsing.html import Document, Extractor
@@ -30,6 +31,8 @@ class FocusedSpider(GraphSpider):
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        name_folder(crawler.settings["SENTENCE_MODEL"])
+        model_folder()  # without the model, stop before the first request
         spider = super().from_crawler(crawler, *args, **kwargs)
         crawler.signals.connect(spider._prepare_preview, signals.spider_opened)
         return spider

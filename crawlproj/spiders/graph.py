@@ -54,6 +54,9 @@ class GraphSpider(Spider):
         """Return how promising a link is. Highest goes first, and among equals the fewest clicks from a seed."""
         return 0.0
 
+    async def work_ahead(self, page: Page, document: Document | None) -> None:
+        """Await whatever `examine` will need that would hold up the event loop."""
+
     def examine(self, page: Page, document: Document) -> None:
         """Look at an HTML page, or a PDF in the form of one, before it is stored and its links are ranked."""
 
@@ -101,6 +104,7 @@ class GraphSpider(Spider):
 
     async def parse(self, response: Response) -> AsyncIterator[Page]:
         if parsed := await self.crawl_run.parser.parse(response):
+            await self.work_ahead(*parsed)
             yield self.finish(*parsed)
 
     async def parse_failure(self, failure: Failure) -> AsyncIterator[Page]:

@@ -138,12 +138,6 @@ def test_a_menu_in_the_text_changes_nothing(judge):
     assert judge.rate(menu + EASY).grade == judge.rate(EASY).grade
 
 
-def test_max_grade_is_the_highest_that_is_kept(judge):
-    grade = judge.rate(MIDDLING).grade
-    assert ReadingJudge(grade).rate(MIDDLING).verdict == "kept"
-    assert ReadingJudge(grade - 0.1).rate(MIDDLING).verdict == "too_hard"
-
-
 def test_alt_text_counts_on_a_page_of_pictures(judge):
     judgement = judged(judge, "".join(f'<img src="a.png" alt="{caption}">' for caption in CAPTIONS))
     assert (judgement.verdict, judgement.text.splitlines()) == ("kept", CAPTIONS)

@@ -33,7 +33,13 @@ def test_the_report_shows_verdicts_agreement_hubs_and_depth(crawled, tmp_path):
     crawled.run("report", "test", "-o", "report.html")
     section = LexborHTMLParser((tmp_path / "report.html").read_text()).css_first("#kids")
     counts = {entry.css_first("dt").text(): entry.css_first("dd").text() for entry in section.css("dl > div")}
-    assert counts == {"Kept": "2 33.3%", "Too hard": "2 33.3%", "Offensive": "1 16.7%", "Unrated": "1 16.7%"}
+    assert counts == {
+        "Kept": "2 33.3%",
+        "Too hard": "2 33.3%",
+        "Unsuitable": "0 0.0%",
+        "Offensive": "1 16.7%",
+        "Unrated": "1 16.7%",
+    }
     assert "Half of the kept pages lie within 1 click of a seed" in section.text()
     assert len(section.css("figure svg")) == 2
     agreement, hubs, unrated = map(cells, section.css("table"))

@@ -14,3 +14,7 @@ HARD = (
     "interstate commerce, a determination which necessitates scrutiny of both legislative intent and economic "
     "consequence. Subsequent jurisprudence has, however, considerably attenuated the significance of that distinction."
 )
+BETTING = (
+    "Do you want to win big? Put a bet on the next game. New players get ten free spins at our casino. "
+    "Pay in some cash and try your luck now."
+)

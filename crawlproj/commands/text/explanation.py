@@ -17,6 +17,7 @@ from crawlproj.store.queries.explain import PathStep, UrlRecord, click_path, url
 REASONS = {
     "nofollow": "every link to it is marked nofollow, or stands on a page that is",
     "noimageindex": "the pages that show it say NOIMAGEINDEX",
+    "unsuitable": "the pages that link to it are not fit for children",
     "asset": "it is a style sheet, an icon or the like",
     "not archived": "no archive that was loaded holds it",
 }

@@ -18,6 +18,7 @@ MEANINGS = {
     "robots.txt": "Forbidden by the site’s robots.txt",
     "nofollow": "Every link to it is marked nofollow",
     "noimageindex": "The pages that show it say NOIMAGEINDEX",
+    "unsuitable": "The pages that link to it are not fit for children",
     "trap": "In an endless part of a site, such as a calendar",
     "redirects": "At the end of too many redirects",
     "address": "On an address that may not be fetched",

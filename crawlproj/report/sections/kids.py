@@ -28,10 +28,11 @@ def gather(subject: Subject) -> dict[str, Any] | None:
     return {
         "max_grade": crawl.arguments["max_grade"],
         "verdicts": verdicts,
-        "grades": sample and _kept_and_others(rows, "grade", "Grade, rounded up", "Too hard"),
+        "grades": sample and _kept_and_others(rows, "grade", "Grade, rounded up", "Others"),
         "depths": _kept_and_others(rows, "depth", "Clicks from a seed", "Others"),
         "median_depth": _median(kept_at),
         "deepest": max(kept_at, default=None),
+        "graded": sum(row.pages for row in rows if row.grade is not None),
         "sampled": len(sample),
         "agreements": agreements(sample, crawl.arguments["max_grade"]) if sample else [],
         "hubs": readable.best_hubs(database, crawl.id),

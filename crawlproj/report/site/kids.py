@@ -28,8 +28,9 @@ def results() -> str:
     start, grades = asked_offset(), range(math.ceil(crawl.arguments["max_grade"]) + 1)
     most = request.args.get("max_grade", -1, type=int)
     most = most if most in grades else grades[-1]
-    filters = Filters(max_grade=most, verdict=Verdict.KEPT)
+    limit = None if most == grades[-1] else most  # some pages are kept above the highest grade, or have none
+    filters = Filters(max_grade=limit, verdict=Verdict.KEPT)
     found = search_for_children(site().database, index_of(crawl), request.args.get("q", ""), filters, RESULTS, start)
     # The index may be older than a page's verdict.
-    kept = [result for result in found.results if result.verdict == Verdict.KEPT and (result.grade or 0) <= most]
+    kept = [r for r in found.results if r.verdict == Verdict.KEPT and (limit is None or (r.grade or 0) <= limit)]
     return page("kids", found=found, results=kept, grades=grades, most=most, start=start, step=RESULTS, host_of=host_of)

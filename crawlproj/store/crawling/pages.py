@@ -22,6 +22,7 @@ from crawlproj.store.fields import storable_fields
 FIELDS = {"fetched_at": "timestamptz", "status": "smallint", "size": "bigint", "digest": "bigint"}
 FIELDS |= dict.fromkeys(("mime", "title", "error", "etag", "last_modified", "file", "verdict"), "text")
 FIELDS |= dict.fromkeys(("relevance", "grade", "dale_chall", "harris_jacobson", "fry"), "real")
+FIELDS |= {"reason": "text", "unfitness": "real"}
 FIELDS |= dict.fromkeys(("canonical", "language", "placeholder", "role"), "text") | {"published": "timestamptz"}
 FIELDS |= {"rendered": "boolean", "render_reason": "text", "render_problem": "text"}
 COLUMNS = FIELDS | {"robots": "text", "failed": "boolean", "fields": "jsonb"}
@@ -156,8 +157,8 @@ def page_row(page_id: int, page: Page, link_ids: list[int], failed: bool = False
         row["fields"] = fields
     for name in row.keys() & {"title", "error", "verdict", "text", "anchors", "rels", "canonical", "language"}:
         row[name] = storable(row[name])
-    if page.render_problem:
-        row["render_problem"] = storable(page.render_problem)
+    for name in row.keys() & {"render_problem", "reason"}:
+        row[name] = storable(row[name])
     marks = [
         TAG_NUMBERS.get(link.tag, 0)
         | NOFOLLOW * link.nofollow

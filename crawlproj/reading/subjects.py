@@ -1,0 +1,129 @@
+"""What a page is about, where that makes it unfit for children.
+
+The text is cut into passages of a few sentences. A quick *screen*, a regression on token vectors, reads them all. The
+sentence model then reads those that the screen doubts, and a second regression gives the chance of each subject.
+tools/fit_suitability.py writes both to subjects.npz.
+"""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from itertools import batched
+from typing import NamedTuple
+
+import numpy as np
+
+from crawlproj.focus.learning import logistic
+from crawlproj.focus.sentences import embed_sentences
+from crawlproj.focus.vectors import Floats, embed_long
+
+FIT, ADULT_WORK = "fit", "work or study for adults"  # the first two classes; the rest are the unfit subjects
+SCREEN_ODDS = -3.5  # a passage with lower log odds of being unfit is not read again
+MOST_SUSPECTS, SAMPLED = 12, 3  # passages that the sentence model reads: the most doubtful, and evenly spaced ones
+UNFIT_ODDS = -0.7  # log odds from which a short page is unfit
+LENGTH_ALLOWANCE = 0.6  # among many passages one will look bad by chance, so that bar rises with their logarithm
+PASSAGE_WORDS = 40  # a passage ends with the sentence that brings it to so many words
+LEAST_WORDS = 16  # a paragraph with fewer, such as a heading, is read with its neighbour
+FEWEST_WORDS = 8  # different ones; the subject of a shorter text, such as "Home", would be a guess
+_SENTENCE_END = re.compile(r"""(?<=[.!?])\s+|(?<=[.!?]["'”’)])\s+""")
+
+
+class Reading(NamedTuple):
+    """The passages of a page that the sentence model is to read."""
+
+    suspects: tuple[str, ...] = ()
+    sample: tuple[str, ...] = ()  # of the main text
+    among: int = 0
+
+    @property
+    def passages(self) -> list[str]:
+        return list(dict.fromkeys([*self.sample, *self.suspects]))
+
+
+class Assessment(NamedTuple):
+    unfitness: float = 0.0  # from 0 to 1; the page is unfit from 0.5
+    subject: str | None = None  # the likeliest of the unfit ones
+    adult_work: bool = False
+
+
+@dataclass(frozen=True)
+class SubjectModel:
+    classes: list[str]
+    screen_weights: Floats  # a column for each class; the last row is the intercept
+    weights: Floats
+
+    def screen(self, text: str, other_text: str = "", thorough: bool = True) -> Reading:
+        """Choose among the passages of a page's main text and of the rest. A page that will not be kept needs fewer."""
+        main, others = ([p for p in passages_of(t) if len(set(p.split())) >= FEWEST_WORDS] for t in (text, other_text))
+        if not (passages := list(dict.fromkeys(main + others))):
+            return Reading()
+        odds = _unfit_odds(chances(embed_long(passages), self.screen_weights))
+        worst = np.argsort(-odds)[: MOST_SUSPECTS if thorough else SAMPLED]
+        sample = [main[(2 * n + 1) * len(main) // (2 * SAMPLED)] for n in range(SAMPLED)] if thorough and main else []
+        suspects = tuple(passages[n] for n in worst if odds[n] > SCREEN_ODDS)
+        return Reading(suspects, tuple(dict.fromkeys(sample)), len(passages))
+
+    def assess(self, reading: Reading) -> Assessment:
+        if not (passages := reading.passages):
+            return Assessment()
+        found = chances(passage_features(passages), self.weights)
+        odds = _unfit_odds(found)
+        bar = UNFIT_ODDS + LENGTH_ALLOWANCE * math.log(max(reading.among / SAMPLED, 1))
+        return Assessment(
+            float(logistic(odds.max() - bar)),
+            self.classes[2 + int(found[odds.argmax(), 2:].argmax())],
+            bool(reading.sample and found[: len(reading.sample), 1].mean() > 0.5),
+        )
+
+
+@cache
+def subject_model() -> SubjectModel:
+    with files("crawlproj.reading").joinpath("subjects.npz").open("rb") as file, np.load(file) as fitted:
+        return SubjectModel(fitted["classes"].tolist(), fitted["screen_weights"], fitted["weights"])
+
+
+def passage_features(passages: Sequence[str]) -> Floats:
+    """The sentence model gives a passage's drift, and the token vectors keep the single word that gives it away."""
+    return np.hstack([embed_sentences(passages), embed_long(passages)])
+
+
+def chances(features: Floats, weights: Floats) -> Floats:
+    """Return for each row of features the chance of each class, by a multinomial logistic regression."""
+    scores = features @ weights[:-1] + weights[-1]
+    powers: Floats = np.exp(scores - scores.max(1, keepdims=True))
+    return powers / powers.sum(1, keepdims=True, dtype=powers.dtype)
+
+
+def _unfit_odds(found: Floats) -> Floats:
+    odds: Floats = np.log((found[:, 2:].sum(1) + 1e-9) / (found[:, :2].sum(1) + 1e-9))
+    return odds
+
+
+def passages_of(text: str) -> list[str]:
+    """Cut a text, a paragraph a line, into its distinct passages. Every word is in one."""
+    passages: list[list[str]] = []
+    words: list[str] = []
+    for paragraph in text.splitlines():
+        stands_alone = len(paragraph.split()) >= LEAST_WORDS
+        if stands_alone and len(words) >= LEAST_WORDS:
+            passages.append(words)
+            words = []
+        earlier = len(passages)
+        for sentence in _SENTENCE_END.split(paragraph):
+            for part in batched(sentence.split(), PASSAGE_WORDS, strict=False):
+                words += part
+                if len(words) >= PASSAGE_WORDS:
+                    passages.append(words)
+                    words = []
+        if stands_alone and len(words) >= LEAST_WORDS:
+            passages.append(words)
+            words = []
+        elif stands_alone and len(passages) > earlier:
+            passages[-1] += words
+            words = []
+    if words:
+        passages.append([*passages[-1][-LEAST_WORDS:], *words] if passages else words)
+    return list(dict.fromkeys(map(" ".join, passages)))

@@ -113,7 +113,7 @@ class Renderer:
             return served
         outcome, added = served, False
         try:
-            outcome, added = await self._render(served, scripts, bool(reason), parse)
+            outcome, added = await self._render(served, scripts, bool(reason), bool(trial and trial.is_sample), parse)
         except BrowserError as error:
             served.page.render_problem, outcome = str(error), served._replace(failed=True)
             if isinstance(error, NoBrowserError) and not self._warned:
@@ -127,7 +127,7 @@ class Renderer:
         return _concluded(outcome, target, reason or (RenderReason.ADDS if added else RenderReason.SAMPLE))
 
     async def _render(
-        self, served: Outcome, scripts: Scripts, needed: bool, parse: ParseSettled
+        self, served: Outcome, scripts: Scripts, needed: bool, is_sample: bool, parse: ParseSettled
     ) -> tuple[Outcome, bool]:
         """Return the outcome, and whether the scripts added anything. Raises BrowserError."""
         page, document = served.page, served.document
@@ -135,7 +135,7 @@ class Renderer:
         browsers = self._pool_for(page.url)
         if not browsers.failure:  # so that no browser is kept waiting at the gate for these
             await asyncio.gather(*(self._prefetch(url, page.url) for url in scripts.sources))
-        rendering = await browsers.render(page.url, document.markup)
+        rendering = await browsers.render(page.url, document.markup, is_sample)
         goal = rendering.navigation and RouteBase(page.url, page.url, False).resolve(rendering.navigation)
         if goal and (moved := comparison.with_navigation(page, goal)):
             moved.rendered, rendering.body, rendering.navigation = True, b"", goal

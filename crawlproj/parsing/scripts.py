@@ -16,7 +16,9 @@ _TYPES = re.compile(
     r"\s*(?:module|(?:text|application)/(?:x-)?(?:java|ecma|j)script.*|[\w]+-text/javascript|)\s*", re.I
 )
 _MOUNT_POINTS = frozenset({"app", "root", "__next", "__nuxt", "___gatsby", "q-app", "app-root"})
-_PLACEHOLDERS = "div[id]:empty, nav:empty, main:empty, ul[id]:empty, tbody:empty, app-root:empty"
+# In a third of a selector's time. A false match, as within a script, costs a sample.
+_PLACEHOLDER = re.compile(r"<(div|nav|main|ul|tbody|app-root)([^<>]*+)>\s*+</")
+_NAME = re.compile(r"""\sid=["']?([\w-]+)|\s(data-[\w-]+|hx-get)""")
 _MARGINS = ":is(a, nav, header, footer, aside)"
 _OUTERMOST_MARGINS = f"{_MARGINS}:not({_MARGINS} *)"
 # An inline script without any of these only sets things up for another.
@@ -87,7 +89,11 @@ def _hash_of_code(code: str) -> int:
 
 
 def _empty_elements(document: Document) -> set[str]:
-    return {node.id or node.tag or "" for node in document.tree.css(_PLACEHOLDERS)}
+    """Return the ids of those, and the attributes that are meant for scripts. One with neither goes by its tag."""
+    names = set()
+    for tag, attributes in set(_PLACEHOLDER.findall(document.markup)):
+        names |= {id_ or other for id_, other in _NAME.findall(attributes)} or {tag}
+    return names - {"div", "ul"}
 
 
 def _length_without(document: Document, selector: str) -> int:

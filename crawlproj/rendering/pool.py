@@ -1,7 +1,8 @@
 """The browsers of a run. Each has one page at a time, so a page that loops or crashes costs no other."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
 
 from crawlproj.items import Rendering, Resource
@@ -15,6 +16,7 @@ from crawlproj.runtime.processes import CORES
 MOST_LIGHTPANDAS, MOST_CHROMIUMS = 32, 4
 WORKING = min(2 * CORES, 16)  # pages that are begun at once
 HEAD_START = 0.3  # seconds after which a page is taken to be waiting at the gate, and another is begun
+SAMPLE_HEAD_START = 0.5  # samples take turns, since starting a browser costs as much as several of them
 IDLE_SECONDS = 60.0
 MOST_PAGES = 500  # for one process, whose memory creeps up
 
@@ -32,21 +34,17 @@ class BrowserPool:
         self._chromium, self._user_agent, self._get = chromium, user_agent, get
         self._room = asyncio.Semaphore(MOST_CHROMIUMS if chromium else MOST_LIGHTPANDAS)
         self._working = asyncio.Semaphore(WORKING)
+        self._sampling = asyncio.Semaphore(1)
         self._idle: list[_Member] = []
         self._closing: set[asyncio.Task[None]] = set()
         self._has_run = False
         self.failure: str | None = None  # why no browser can run
 
-    async def render(self, url: str, html: str) -> Rendering:
+    async def render(self, url: str, html: str, is_sample: bool = False) -> Rendering:
         """Raises BrowserError."""
-        async with self._room:
-            await self._working.acquire()
-            head_start = asyncio.create_task(asyncio.sleep(HEAD_START))
-            head_start.add_done_callback(lambda _: self._working.release())
-            try:
-                return await self._render(url, html)
-            finally:
-                head_start.cancel()
+        turn = _head_start(self._sampling, SAMPLE_HEAD_START) if is_sample else nullcontext()
+        async with turn, self._room, _head_start(self._working, HEAD_START):
+            return await self._render(url, html)
 
     async def close(self) -> None:
         for member in list(self._idle):
@@ -90,3 +88,15 @@ class BrowserPool:
         self._withdraw(member)
         self._closing.add(task := asyncio.create_task(member.browser.close()))
         task.add_done_callback(self._closing.discard)
+
+
+@asynccontextmanager
+async def _head_start(semaphore: asyncio.Semaphore, seconds: float) -> AsyncIterator[None]:
+    """Hold the semaphore, but for no more than so many seconds."""
+    await semaphore.acquire()
+    timer = asyncio.create_task(asyncio.sleep(seconds))
+    timer.add_done_callback(lambda _: semaphore.release())
+    try:
+        yield
+    finally:
+        timer.cancel()

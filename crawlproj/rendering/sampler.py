@@ -17,10 +17,10 @@ from crawlproj.runtime.cache import RecentCache
 FIRST_SAMPLES = 2
 # New traits earn a site this many samples and one more for every so many pages, since each page might bring its own.
 MOST_SAMPLES, PAGES_FOR_A_SAMPLE = 12, 40
-FIRST_LOOK, LONGEST_GAP = 25, 1_000  # pages of a folder; each gap between looks is eight times the last
+FIRST_LOOK, LONGEST_GAP = 50, 1_000  # pages of a folder; each gap between looks is eight times the last
 PATIENCE, MOST_PATIENCE = 4, 100  # renders that may add nothing, for each that has added something
 MOST_TRAITS = 1_000  # of a site
-_FOLDER = re.compile(r"(?:/[a-z]{2}(?:-[a-zA-Z]{2})?(?=/))?(?:/[^/]*(?=/))?")  # the first, after any language
+_FOLDER = re.compile(r"(?:/[a-z]{2}(?:-[a-zA-Z]{2})?(?=/))?(/[^/]*(?=/))?")  # the first, after any language
 _NUMBERS = re.compile(r"\d+")
 
 
@@ -45,7 +45,7 @@ class Trial:
     """A page that is to be rendered. Pages like it wait until it has ended."""
 
     def __init__(self, traits: list[_Trait], is_sample: bool) -> None:
-        self._traits, self._ended = traits, asyncio.Event()
+        self._traits, self._ended, self.is_sample = traits, asyncio.Event(), is_sample
         for trait in traits if is_sample else ():
             trait.samples += (self._ended,)
 
@@ -109,7 +109,7 @@ class Sampler:
 
 def _folder_of(url: str) -> str:
     found = _FOLDER.match(path_of(url))
-    return _NUMBERS.sub("0", found[0]) if found else ""
+    return _NUMBERS.sub("0", found[1] or "") if found else ""
 
 
 def _is_due(folder: _Trait | None) -> bool:

@@ -12,6 +12,7 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
+from tests.support.apps import application, paths_linked
 from tests.support.product import wait_until
 from tests.support.random_web import RandomWeb
 
@@ -76,3 +77,9 @@ def test_a_deployed_job_is_cancelled_and_scheduled_again_with_nothing_lost(produ
     assert len(web.urls) == len(set(web.urls))
     assert "the deployed egg" in web.log[0].headers["User-Agent"]
     assert "is complete" in (tmp_path / "logs" / "crawlproj" / "domain" / f"{second}.log").read_text()
+
+    site = web.site("app.uni.test", application({"/": ["/a"], "/a": []}))
+    flags = [("setting", "DOWNLOAD_DELAY=0"), ("setting", f"DNS_OVERRIDES={json.dumps({'*': [], **web.addresses})}")]
+    scrapyd("schedule", ("spider", "domain"), ("seeds", site.url()), ("crawl", "scripted"), *flags)
+    wait_until(lambda: finished(3))
+    assert paths_linked(product, site, crawl="scripted") == {"/a"}

@@ -19,6 +19,7 @@ LIMITS = {
     "lost": ("whose request could not be stored", "start afresh, and let the crawl run to its end"),
 }
 SITE_CURE = "run the same command later, or add -s ACCEPT_SITES=HOST if a site has changed for good"
+UNREAD_CURE = "raise DOWNLOAD_MAXSIZE or LINK_LIMIT if one was the cause, and add -s RETRY_ERRORS=True"
 BROWSER_CURE = "add -s RETRY_ERRORS=True, with -s RENDER=auto or, if that has no browser, -s RENDER_CHROMIUM=chromium"
 SCRIPT_CURE = "add -s RETRY_ERRORS=True later, and -s RENDER_CHROMIUM=chromium if a script failed"
 
@@ -49,6 +50,7 @@ def gaps(database: Database, crawl_id: int, counts: Counts) -> list[Gap]:
             "that failed",
             "add -s RETRY_ERRORS=True, or wait a day",
         ),
+        _gap("unread", coverage.unread_pages(database, crawl_id), "file", "that could not be read whole", UNREAD_CURE),
         *_script_gaps(database, crawl_id),
     ]
     for reason, (what, cure) in LIMITS.items():

@@ -38,6 +38,17 @@ def test_feeds_and_pdfs_are_read_when_wanted_in_a_crawl_and_in_its_archive(produ
     }
 
 
+def test_the_summary_names_the_pdfs_and_feeds_that_could_not_be_read(product, web):
+    cut = Answer(FEED.body.partition("</channel>")[0], mime="text/xml")
+    routes = {"/": html("/a.pdf", "/feed"), "/a.pdf": Answer("%PDF-1.4 no", mime="application/pdf"), "/feed": cut}
+    site = web.site(routes=routes | {"/from-feed": html(text="An article")})
+    summary = product.crawl(site.url(), READ_PDF=True).err
+    assert "2 files that could not be read whole" in summary
+    assert "the PDF is damaged" in summary
+    assert "/from-feed" in site.paths
+    assert broken(product) == set()
+
+
 def test_feeds_are_left_unread_along_with_sitemaps(product, web):
     site = web.site(routes={"/": html("/feed"), "/feed": FEED})
     product.crawl(site.url(), SITEMAPS_ENABLED=False)

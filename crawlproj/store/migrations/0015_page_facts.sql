@@ -9,6 +9,8 @@ alter table store.pages
     add extraction integer,  -- a hash of the settings that said what to read from it; a 304 serves only for the same
     add role text;  -- null for a page to read; 'feed'; 'checked' if CHECK_LINKS only asked whether it exists
 
+create index pages_unread on store.pages (crawl_id) where error is not null and status < 300;
+
 alter table store.page_changes add canonical text, add placeholder text;
 
 -- Bits 8 to 10 of a mark are the link's region (store.regions), or 0 if that is not known.

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from crawlproj.items import NO_BROWSER
+from crawlproj.items import CHECKED, NO_BROWSER
 from crawlproj.store.database import Database
 
 SHOWN = 10
@@ -33,6 +33,15 @@ def failed_pages(database: Database, crawl_id: int) -> list[Example]:
         from store.pages p join store.urls u using (id) left join store.sites s on s.id = u.site_id
         where p.crawl_id = %s and p.failed and s.trouble is null order by u.depth, u.url limit %s"""
     return database.fetch(Example, query, [crawl_id, SHOWN])
+
+
+def unread_pages(database: Database, crawl_id: int) -> list[Example]:
+    """Return pages, PDFs and feeds that were served, but are damaged or past a limit."""
+    query = """select u.url, p.error, count(*) over () from store.pages p join store.urls u using (id)
+        where p.crawl_id = %s and p.error is not null and p.status < 300 and p.failed is not true
+            and p.role is distinct from %s
+        order by u.depth, u.url limit %s"""
+    return database.fetch(Example, query, [crawl_id, CHECKED, SHOWN])
 
 
 def sites_without_browser(database: Database, crawl_id: int, surely: bool) -> list[Example]:

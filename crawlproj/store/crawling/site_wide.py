@@ -14,7 +14,8 @@ SAMPLE = 50  # pages of each site and folder
 SITE_SHARE, SITE_LEAST = 0.5, 5  # of the sample, and in pages
 FOLDER_SHARE, FOLDER_LEAST = 0.8, 10
 SMALL_SITE = 2_000  # pages. A larger one's earlier pages are marked again only if a quarter of its pages are new.
-ROUNDS, MOST_IN_ROUND = 10, 5_000  # a round of updates reuses the space that the last one freed
+ROUNDS, LEAST_IN_ROUND = 10, 400  # of pages. A round of updates reuses the space that the last one freed.
+MOST_IN_COMMIT = 5_000
 _MAIN, _NAV, _FOOTER = (REGION_MARKS[region] for region in ("main", "nav", "footer"))
 
 _DROP = "drop table if exists pg_temp.site_pages, pg_temp.repeated, pg_temp.due"
@@ -22,7 +23,7 @@ _DROP = "drop table if exists pg_temp.site_pages, pg_temp.repeated, pg_temp.due"
 _SITE_PAGES = f"""
     create temporary table site_pages as
     with pages as (
-        select p.id, u.site_id, hashtext(u.url) as lot, string_to_array(split_part(u.url, '?', 1), '/') as parts,
+        select p.id, l.ctid as stored_at, u.site_id, hashtext(u.url) as lot, string_to_array(split_part(u.url, '?', 1), '/') as parts,
             %(everything)s or p.fetched_at > c.site_wide_at as is_new, {UNMARKED} <= any(l.marks) as unmarked,
             {UNMARKED | _NAV} <= any(l.marks) as marked_before
         from store.crawls c join store.pages p on p.crawl_id = c.id
@@ -32,7 +33,7 @@ _SITE_PAGES = f"""
         select site_id, count(*) <= greatest({SMALL_SITE}, 4 * count(*) filter (where is_new)) as whole
         from pages group by site_id having bool_or(is_new) and bool_or(unmarked)
     )
-    select id, lot, unmarked and (whole or is_new) as is_due, marked_before, site_id as site,
+    select id, lot, stored_at, unmarked and (whole or is_new) as is_due, marked_before, site_id as site,
         case when cardinality(parts) > 4 then hashtextextended(parts[:4]::text, 0) end as folder,
         case when cardinality(parts) > 5 then hashtextextended(parts[:5]::text, 0) end as subfolder
     from pages join sites using (site_id)"""
@@ -72,7 +73,7 @@ _REPEATED = f"""
     create unique index on repeated (area, target);
     analyze repeated"""
 _DUE = """
-    create temporary table due as select id, site, folder, subfolder, row_number() over (order by lot) as number
+    create temporary table due as select id, site, folder, subfolder, row_number() over (order by stored_at) as number
     from site_pages where is_due and (marked_before
         or site in (select area from repeated) or folder in (select area from repeated)
         or subfolder in (select area from repeated))"""
@@ -99,10 +100,13 @@ def mark_site_wide(database: Database, crawl_id: int, everything: bool = False) 
         database.run(f"analyze site_pages; {_REPEATED}")
         due = database.run(_DUE)
         database.run("create index on due (number); analyze due")
-        size = min(max(due // ROUNDS, 20), MOST_IN_ROUND)
-        for first in range(1, due + 1, size):
-            with database.transaction():
-                lock_writes(database, crawl_id)
-                database.run(_MARK, [first, first + size - 1])
+        size = max(due // ROUNDS + 1, LEAST_IN_ROUND)
+        for start in range(1, due + 1, size):
+            if start > 1:
+                database.run("vacuum (skip_locked, truncate false) store.links")
+            for first in range(start, start + size, MOST_IN_COMMIT):
+                with database.transaction():
+                    lock_writes(database, crawl_id)
+                    database.run(_MARK, [first, min(first + MOST_IN_COMMIT, start + size) - 1])
     database.run(_DROP)
     database.run("update store.crawls set site_wide_at = %s where id = %s", [until, crawl_id])

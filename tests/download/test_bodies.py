@@ -107,7 +107,7 @@ def test_compression_settings_are_obeyed(downloads_with, serve):
         (endless(wire(b"", length=None, mime=b"video/mp4"), bytes(999)), Transfer(200, "video/mp4")),
         (wire(b"%PDF-1.4" + bytes(99_992)), Transfer(200, "application/pdf", 100_000)),
         (wire(b"%PDF-1.4", mime=None), Transfer(200, "application/pdf", 8)),
-        (wire(b"<rss></rss>", mime=b"text/xml"), Transfer(200, "text/xml", 11)),
+        (wire(b"<doc></doc>", mime=b"text/xml"), Transfer(200, "text/xml", 11)),
         (wire(b"a", length=9, mime=b"text/css"), Transfer(200, "text/css", 9)),
     ],
 )

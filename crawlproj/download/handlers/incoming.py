@@ -20,7 +20,7 @@ from crawlproj.download.handlers.deadline import Deadline
 from crawlproj.download.meta import BODY_POLICY, TRANSFER, BodyPolicy, Transfer
 from crawlproj.parsing.http_bodies import LAYERS, DecompressionError, Decompressor
 from crawlproj.parsing.http_heads import Fields, list_items, read_fields, read_status_line, stated_length
-from crawlproj.parsing.mime import HTML_TYPES, declared_type, needs_more, sniffed_type
+from crawlproj.parsing.mime import HTML_TYPES, VAGUE_TYPES, declared_type, needs_more, sniffed_type
 
 logger = logging.getLogger(__name__)
 
@@ -107,7 +107,10 @@ class Incoming:
             self._prepare_decompression(list_items(by_name[b"content-encoding"]))
         if 300 <= status < 400 and b"location" in by_name:
             self._deadline.shorten(NEEDLESS_BODY_SECONDS)
-        if not needs_more(self.mime, b""):
+        # Plain text or bytes are worth a look only if a feed or a PDF would be read.
+        if not needs_more(self.mime, b"") or (
+            self.mime and self.mime in VAGUE_TYPES and not self._policy.further_types
+        ):
             self._choose_destination()
 
     def feed(self, data: bytes) -> None:

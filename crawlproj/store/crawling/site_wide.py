@@ -23,7 +23,8 @@ _DROP = "drop table if exists pg_temp.site_pages, pg_temp.repeated, pg_temp.due"
 _SITE_PAGES = f"""
     create temporary table site_pages as
     with pages as (
-        select p.id, l.ctid as stored_at, u.site_id, hashtext(u.url) as lot, string_to_array(split_part(u.url, '?', 1), '/') as parts,
+        select p.id, l.ctid as stored_at, u.site_id, hashtext(u.url) as lot,
+            string_to_array(split_part(u.url, '?', 1), '/') as parts,
             %(everything)s or p.fetched_at > c.site_wide_at as is_new, {UNMARKED} <= any(l.marks) as unmarked,
             {UNMARKED | _NAV} <= any(l.marks) as marked_before
         from store.crawls c join store.pages p on p.crawl_id = c.id

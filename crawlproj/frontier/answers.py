@@ -85,7 +85,7 @@ def _answer_of_redirect(target: Target, status: int, headers: Headers) -> Answer
     if domain != source:
         # As a parked domain does, whatever it is asked for.
         to_a_home_page = status in TEMPORARY_REDIRECTS and path_of(url) == "/" and not target.is_seed
-        health = Health.CHANGED if to_a_home_page and not target.revisit else Health.ORDINARY
+        health = Health.CHANGED if to_a_home_page else Health.ORDINARY
         return Answer(Health.REFUSED if target.was_sound else health, f"it redirects to {domain}", frozenset({domain}))
     if path_of(url).rstrip("/") == path_of(target.url).rstrip("/"):  # to https, say
         return Answer(Health.ORDINARY)

@@ -69,8 +69,6 @@ class SiteMonitor:
         self._refusing = RefusingFolders()
         self._recent: deque[ControlPage] = deque(maxlen=3)
         self._has_control: bool | None = None
-        self._provisional: list[Target] = []  # asked for again once the site serves a page
-        self._forget = options.forget
         self._control_failed = self._just_controlled = False
         self._alike: list[Target] = []
         self._alike_marks: frozenset[Hashable] = frozenset()
@@ -100,6 +98,8 @@ class SiteMonitor:
         if not answer.doubtful:
             if number >= self._doubted_request:
                 self._note_good(target, answer)
+            if answer.health == Health.SOUND:
+                self._note_control_page(target, answer)
             return Decision.RECORD
         if self._accepts(answer):
             self._accepted = True
@@ -235,8 +235,6 @@ class SiteMonitor:
         if target.was_sound or not (answer.from_server or target.revisit or self._network.is_working):
             return Decision.POSTPONE
         self.trouble = answer.problem
-        if not target.revisit and len(self._provisional) < 1_000:
-            self._provisional.append(target)
         return Decision.PROVISIONAL
 
     def _is_repeated(self, target: Target, answer: Answer) -> bool:
@@ -270,11 +268,12 @@ class SiteMonitor:
             self.trouble, self._may_accept = None, False
         if answer.health == Health.SOUND:
             self._refusing.note_sound(target.url)
-            while self._provisional:
-                self._forget(self._provisional.pop())
-            self._credit, self._has_control, self._stand_in = max(self._credit, 1), True, frozenset()
-            if _may_be_control(target) and not (self._recent and marks & self._recent[0].marks):
-                self._recent.appendleft(ControlPage(target, answer.marks))
+            self._credit, self._stand_in = max(self._credit, 1), frozenset()
+
+    def _note_control_page(self, target: Target, answer: Answer) -> None:
+        self._has_control = True
+        if _may_be_control(target) and not (self._recent and (answer.marks - {NO_LINKS}) & self._recent[0].marks):
+            self._recent.appendleft(ControlPage(target, answer.marks))
 
     def _note_likeness(self, target: Target, answer: Answer, marks: frozenset[Hashable]) -> None:
         if not marks & self._alike_marks:

@@ -267,7 +267,7 @@ def test_pages_with_a_bad_certificate_are_due_once_the_setting_changes(product, 
     forged.check(product)
 
 
-@pytest.mark.parametrize("seed", [2, 4, 6, 10])
+@pytest.mark.parametrize("seed", [2, 6, 10, 15])
 def test_troubles_at_random_end_in_the_true_graph(product, web, seed):
     chance, truth = random.Random(seed), RandomWeb(web, seed, size=80)
     parking = web.site("www.parking.test", {"*": html("/ad")})

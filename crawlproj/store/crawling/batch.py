@@ -120,6 +120,12 @@ _AGAIN = """
     update store.urls u set outcome = 'pending', request = n.request
     from json_to_recordset(%(rows)s) n (id bigint, request jsonb)
     where u.id = n.id and u.outcome in ('fetched', 'scope', 'extension')"""
+# A first visit that failed just before its site recovered may have met the site's trouble.
+_RECOVERED = """
+    update store.urls u set outcome = 'pending' from store.pages p
+    where p.crawl_id = %(crawl)s and p.failed and p.fetched_at = p.first_fetched_at
+        and p.fetched_at > now() - interval '1 day'
+        and u.id = p.id and u.site_id = any(%(sites)s::bigint[]) and u.outcome = 'fetched'"""
 
 _ROBOTS_CHANGED = """
     update store.urls u set outcome = 'pending', detail = null
@@ -218,6 +224,8 @@ def record_batch(database: Database, crawl_id: int, batch: Batch) -> dict[int, R
         wrong = [url_id for url_id, row in batch.again.items() if row.get("wrong")]
         forget_pages(database, crawl_id, _NEVER_TRUE, ids=list(batch.again), wrong=wrong)
         changes.run(_AGAIN, given(list(batch.again.values())))
+    if recovered := [site_id for site_id, row in batch.troubles.items() if row["trouble"] is None]:
+        changes.run(_RECOVERED, given(sites=recovered))
     if batch.robots and (changed := database.rows(_ROBOTS, given(list(batch.robots.values())))):
         changes.run(_ROBOTS_CHANGED, given(sites=[row.id for row in changed]))
     if batch.adopted:

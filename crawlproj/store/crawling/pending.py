@@ -23,7 +23,8 @@ _TARGET_COLUMNS = f"""
     p.id is not null, p.etag, p.last_modified, p.mime, p.robots, p.verdict, p.file,
     case when p.id is not null then p.text_sought is true or (select true from store.texts t where t.id = p.id) end,
     p.warc_record, {_SOUND}, p.digest, l.targets[:4] || l.targets[cardinality(l.targets) - 3:],
-    case when p.status between 300 and 399 then (select url from store.urls t where t.id = l.targets[1]) end,
+    case when p.status between 300 and 399 and not (p.failed and p.error is null)  -- unless it is provisional
+        then (select url from store.urls t where t.id = l.targets[1]) end,
     p.rendered and p.render_reason <> 'sample', p.extraction,
     case when p.role = '{CHECKED}' then case when p.failed then 'epoch' else p.fetched_at end end, p.status"""
 _OF_TARGET = 13  # of those columns; the rest are of its StoredPage

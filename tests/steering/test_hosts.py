@@ -114,3 +114,12 @@ def test_status_and_the_site_show_each_host_and_what_was_fetched_from_it(product
     assert "&lt;b&gt;asked" in page
     assert slow.url("/robots.txt") in client.get(f"/activity/now?crawl=test&host={slow.host}").text
     assert client.get("/activity?crawl=test&host=other.test").status_code == 400
+
+
+def test_a_hosts_links_are_deleted_from_an_edge_list(product):
+    pairs = [("a.test/", "b.test/"), ("b.test/", "a.test/"), ("b.test/x", "a.test/")]
+    (product.folder / "links.csv").write_text("".join(f"http://{source},http://{target}\n" for source, target in pairs))
+    product.run("ingest", "test", "links.csv")
+    product.run("delete", "test", "--host", "b.test")
+    assert list(product.links()) == [("http://a.test/", "http://b.test/")]
+    assert sorted(product.outcomes()) == ["http://a.test/", "http://b.test/"]

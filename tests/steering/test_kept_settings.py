@@ -119,3 +119,11 @@ def test_loosening_is_a_lift_and_tightening_is_none(strict, loose, words):
     [lifted] = lifts(DEFAULTS | strict, DEFAULTS | loose)
     assert words in lifted
     assert list(lifts(DEFAULTS | loose, DEFAULTS | strict)) == []
+
+
+def test_a_kept_download_handler_gets_the_reactor_that_it_needs(product, web):
+    site = web.site("127.0.7.1", {"/": html("/a"), "/a": html()})
+    handlers = json.dumps({"http": "scrapy.core.downloader.handlers.http11.HTTP11DownloadHandler"})
+    product.crawl(site.url(), DOWNLOAD_HANDLERS=handlers, CLOSESPIDER_PAGECOUNT=1)
+    assert "Changed" not in carry_on(product)
+    assert site.paths == ["/", "/a"]

@@ -58,7 +58,7 @@ def describe_host(database: Database, crawl: Crawl, host: str) -> str:
         facts.append(("Between", f"{_second(first)} and {_second(fetches[0].fetched_at)}"))
     facts += [(name, as_typed(value)) for name in ("USER_AGENT", "CONTACT") if (value := activity.settings.get(name))]
     rows = [
-        (_second(f.fetched_at), _answer(f), f.size or 0, f.visits or 1, _second(f.first_fetched_at), f.url)
+        (_second(f.fetched_at), _answer(f), f.size or "", f.visits or "", _second(f.first_fetched_at), f.url)
         for f in fetches
     ]
     parts = [table(facts), hosts_table(activity.hosts) * bool(activity.hosts)]

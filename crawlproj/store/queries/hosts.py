@@ -13,18 +13,21 @@ from crawlproj.store.steering import Change, changes_of
 # The `strpos` is there for speed.
 ON_HOST = "u.crawl_id = %(crawl)s and strpos(u.url, %(host)s) > 0 and store.host_of(u.url) = %(host)s"
 _HOSTS = """
-    with errors as (
+    with sites as (
+        select * from store.sites
+        where crawl_id = %(crawl)s and (%(host)s::text is null or store.host_of(origin) = %(host)s)
+    ), errors as (
         select u.site_id as id, count(*) from store.pages p join store.urls u using (id)
         where p.crawl_id = %(crawl)s and (p.error is not null or p.status >= 400) group by 1
+    ), pending as (
+        select site_id as id, count(*) from store.urls where crawl_id = %(crawl)s and outcome = 'pending' group by 1
     )
-    select store.host_of(s.origin), sum(s.pages)::bigint, sum(case when s.waiting then (
-            select count(*) from store.urls u where u.site_id = s.id and u.outcome = 'pending'
-        ) else 0 end)::bigint,
+    select store.host_of(s.origin), sum(s.pages)::bigint, coalesce(sum(n.count), 0)::bigint,
         coalesce(sum(e.count), 0)::bigint, sum(s.requests)::bigint,
         coalesce(sum(s.seconds) / nullif(sum(s.requests), 0), 0), coalesce(max(r.crawl_delay), 0),
         greatest(max(s.requested_at), max(r.fetched_at)), max(s.trouble)
-    from store.sites s left join errors e using (id) left join store.robots r using (id)
-    where s.crawl_id = %(crawl)s and (%(host)s::text is null or store.host_of(s.origin) = %(host)s) group by 1"""
+    from sites s left join pending n using (id) left join errors e using (id) left join store.robots r using (id)
+    group by 1"""
 _PAGE = "u.url, p.fetched_at, coalesce(p.error, p.status::text), p.size, p.visits, p.first_fetched_at"
 _LATEST = f"""
     select {_PAGE} from store.pages p join store.urls u using (id)

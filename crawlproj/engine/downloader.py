@@ -29,6 +29,7 @@ from crawlproj.download.reservations import RESERVATION, Reservation
 from crawlproj.download.retry_after import retry_after
 from crawlproj.download.router import Route
 from crawlproj.engine import internals
+from crawlproj.engine.interfaces import YieldsPages
 from crawlproj.engine.internal_requests import InternalRequests
 from crawlproj.engine.issuers import Issuers
 from crawlproj.engine.run import run_of
@@ -77,7 +78,10 @@ class Downloader:
     async def _fetch(self, request: Request) -> Response | Request:
         try:
             if RESERVATION in request.meta:
-                return await self.download(request, request.meta.pop(RESERVATION))
+                answer = await self.download(request, request.meta.pop(RESERVATION))
+                if isinstance(answer, Response) and not isinstance(self._crawler.spider, YieldsPages):
+                    return await self._run.parser.for_callback(request, answer)
+                return answer
             response = await self._download_unscheduled(request)
             request.meta.pop(ATTEMPT, None)  # it holds the response, which holds the request
             return response

@@ -1,13 +1,15 @@
 """From a response, or a failed download, to a page that the rules have reviewed."""
 
 import asyncio
+import re
 from dataclasses import replace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
-from scrapy.http import Response
+from scrapy.http import HtmlResponse, Response
 
 from crawlproj.download.attempt import ATTEMPT, Attempt, is_cut_short
 from crawlproj.download.meta import PREFIX
@@ -26,11 +28,12 @@ from crawlproj.parsing.html import Document, Extractor
 from crawlproj.parsing.mime import HTML_TYPES
 from crawlproj.parsing.pages import Headers, by_name
 from crawlproj.parsing.pool import ParserPool
-from crawlproj.parsing.urls import normalise
+from crawlproj.parsing.urls import normalise, origin_of
 
 PARSED = f"{PREFIX}parsed"  # its key in `Request.meta`
 PARSED_AT_ONCE = 32
 SITE_SHARE = 64_000  # bytes that one site may have waiting for the parser
+_MAY_HAVE_SCRIPTS = re.compile(rb"<(?i:script|body[^<>]*onload)")
 
 type Parsed = tuple[Page, Document | None]
 
@@ -46,8 +49,10 @@ class ResponseParser:
         self._pool = ParserPool(reader, spider.studies() if spider else ())
         self._rules, self._writer, self._crawl_id = rules, writer, crawl_id
         self.renderer = renderer
+        self._most_redirects = settings.getint("REDIRECT_MAX_TIMES") if settings.getbool("REDIRECT_ENABLED") else 0
         self._at_once = asyncio.Semaphore(PARSED_AT_ONCE)
         self._waiting = 0
+        self._read_early: WeakKeyDictionary[Response, Outcome] = WeakKeyDictionary()  # for a plain spider
         self._backlogs: dict[int, dict[asyncio.Event, int]] = {}  # by site, the size of each body that waits
 
     @property
@@ -98,6 +103,27 @@ class ResponseParser:
             self._crawl_id, target, outcome.page, outcome.document, outcome.body or response.body
         )
 
+    async def for_callback(self, request: Request, response: Response) -> Response | Request:
+        """Return what a plain spider gets: the settled page if it needs its scripts, or the request that they lead to.
+
+        Raises CloseSpider if the run is stopped meanwhile.
+        """
+        is_page = isinstance(response, HtmlResponse) and response.status == 200 and request.method == "GET"
+        if not is_page or _bot_check(request) or not _MAY_HAVE_SCRIPTS.search(response.body):
+            return response
+        attempt = _attempt(request)
+        try:
+            outcome, _ = await self.read(_target(request), response)
+        except CloseSpider as stop:
+            request.meta[ATTEMPT] = replace(attempt, interruption=stop)
+            raise
+        self._read_early[response] = outcome
+        may_follow = _target(request).hops < self._most_redirects and not request.meta.get("dont_redirect")
+        if outcome.page.redirect and may_follow:
+            request.meta[ATTEMPT] = replace(attempt, replaced=True)
+            return _redirected(request, outcome.page.redirect.target)
+        return response.replace(body=outcome.body, encoding="utf-8") if outcome.body else response
+
     async def _read_served(
         self, target: Target, response: Response, headers: Headers, studies: list[Extractor[Any]]
     ) -> Parsed:
@@ -121,6 +147,8 @@ class ResponseParser:
         request.meta[PARSED] = True
         if response is None or _bot_check(request):
             return self._reviewed(request, None, Outcome(bare_page(request), None))
+        if outcome := self._read_early.pop(response, None):
+            return self._reviewed(request, response, outcome)
         page, document = self._reader.read(
             _target(request).url, response.status, by_name(response.headers), response.body
         )
@@ -159,6 +187,14 @@ def bare_page(request: Request) -> Page:
     else:
         page.error = attempt.problem
     return as_check(page) if _target(request).checked_despite else page
+
+
+def _redirected(request: Request, url: str) -> Request:
+    """Another site gets none of the request's headers or cookies."""
+    if origin_of(url) == origin_of(request.url):
+        return request.replace(url=url)
+    for_proxy = {name: values for name, values in request.headers.items() if name == b"Proxy-Authorization"}
+    return request.replace(url=url, headers=for_proxy, cookies={})
 
 
 def may_pass(request: Request) -> bool:

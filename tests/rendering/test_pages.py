@@ -11,6 +11,15 @@ SHADOW = """customElements.define("x-card", class extends HTMLElement {
 document.getElementById("app").innerHTML = '<x-card><a href="/slotted">slot</a></x-card>'"""
 ROUTER = """const pages = { "": ["#/guide", "#top"], "#/guide": ["#!deep", "#/"], "#!deep": ["/plain"] };
 show(...pages[location.hash])"""
+PLAIN_SPIDER = """import scrapy
+class Titles(scrapy.Spider):
+    name = "titles"
+    async def start(self):
+        yield scrapy.Request(self.seeds)
+    def parse(self, response):
+        yield {"title": response.css("title::text").get()}
+        yield from response.follow_all(css="a")
+"""
 WAYS = {  # in which a page comes by the link /found
     "/timer": shell("setTimeout(() => setTimeout(() => show('/found'), 2000), 2000)"),
     "/frame": shell("requestAnimationFrame(() => show('/found'))"),
@@ -147,3 +156,12 @@ def test_settings_that_cannot_work_are_refused(product, web):
     assert "auto, always or never" in product.crawl(seed, code=None, RENDER="yes").complaint
     assert "no program" in product.crawl(seed, code=None, RENDER_CHROMIUM="/no/such").complaint
     assert web.log == []
+
+
+def test_a_plain_spider_gets_the_settled_page_and_follows_a_redirect_by_script(product, web):
+    site = web.site(routes=application(PLAN) | {"/start": shell("location = '/'")})
+    (product.folder / "plain.py").write_text(PLAIN_SPIDER)
+    product.crawl(site.url("/start"), "plain.py", command="runspider", FEEDS='{"out.txt": {"format": "csv"}}')
+    assert sorted((product.folder / "out.txt").read_text().splitlines()[1:]) == [f"Page {path}" for path in PLAN]
+    assert edges(product, site) == EDGES | {("/start", "/")}
+    assert all(page.rendered for page in product.pages().values())

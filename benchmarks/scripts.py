@@ -1,9 +1,9 @@
 """What rendering costs, and how much of a visitor's view it gets.
 
-    python -m benchmarks.scripts mixed | overhead FOLDER | fidelity FOLDER [SETTING=VALUE ...]
+    python -m benchmarks.scripts mixed [PAGES] | overhead FOLDER [ROUNDS] | fidelity FOLDER [SETTING=VALUE ...]
 
-FOLDER has a folder of real HTML for each site. `mixed` and `fidelity` need `chromium`, and `mixed` needs Crawlee with
-its adaptive crawler, under the Python that PEERS_PYTHON names.
+FOLDER has a folder of real HTML for each site, and `benchmarks/scripted-sites FOLDER` makes one for `fidelity`. `mixed`
+and `fidelity` need `chromium`, and `mixed` needs Crawlee's adaptive crawler, under the Python that PEERS_PYTHON names.
 """
 
 import json
@@ -20,7 +20,7 @@ from benchmarks.crawl import HERE, PYTHON
 from benchmarks.webs import Manuals, Trees, served
 from crawlproj.parsing.urls import normalise, origin_of
 
-COMPARED, CRAWLED = 12, 150  # pages of each site
+COMPARED, CRAWLED = 5, 100  # pages of each site
 SCRIPTS = {
     "/count.js": "window.visits = [location.pathname]",
     "/menu.js": """document.body.insertAdjacentHTML("beforeend", '<a href="/menu">Menu</a>')""",
@@ -54,15 +54,15 @@ def clicks(place, name):
     return {(row["source"], row["target"]) for row in rows(place, name, "links") if row["tag"] == "a"}
 
 
-def mixed(place):
+def mixed(place, pages=100):
     """Time and links found beside Crawlee's adaptive crawler. RENDER=always gives the true links."""
-    with served(Mixed(10, 100)) as web:
+    with served(Mixed(10, int(pages))) as web:
         place.crawl("always", web.seeds, RENDER="always", **NO_DELAY)
         ours = place.crawl("auto", web.seeds, **NO_DELAY)
         (listing := place.folder / "peer-seeds.txt").write_text("\n".join(web.seeds))
         theirs = place.run(PYTHON, HERE / "crawlee_adaptive.py", listing)
-    pages = map(json.loads, (place.folder / "peer.jsonl").read_text().splitlines())
-    truth, peer_links = clicks(place, "always"), {(page["url"], link) for page in pages for link in page["links"]}
+    seen = map(json.loads, (place.folder / "peer.jsonl").read_text().splitlines())
+    truth, peer_links = clicks(place, "always"), {(page["url"], link) for page in seen for link in page["links"]}
     for name, timed, found in (("crawlproj", ours, clicks(place, "auto")), ("Crawlee", theirs, peer_links)):
         print(f"{name}: {timed.seconds:.1f} s, {len(found & truth):,} of {len(truth):,} links")
     print(place.value("select count(*) from pages where crawl = 'auto' and rendered"), "pages were rendered")
@@ -83,7 +83,7 @@ def overhead(place, folder, rounds=5):
 
 
 def fidelity(place, folder, *settings):
-    """For some pages of each site, the links that Chromium shows after a second, and those that a crawl stored."""
+    """For some pages of each site, the links that Chromium shows once its network is idle, and those that a crawl stored."""
     from playwright.sync_api import Error, sync_playwright
 
     options = NO_DELAY | {"HOST_PAGE_BUDGET": CRAWLED} | dict(setting.split("=") for setting in settings)
@@ -100,8 +100,7 @@ def fidelity(place, folder, *settings):
             for url in list(compared):
                 with suppress(Error):
                     tab.goto("about:blank")
-                    tab.goto(url)
-                    tab.wait_for_timeout(1000)
+                    tab.goto(url, wait_until="networkidle")
                     hrefs = tab.locator("a[href]").evaluate_all("links => links.map((link) => String(link.href))")
                     if normalise(tab.url) == normalise(url):
                         shown |= {(url, link) for link in map(normalise, hrefs) if link and link != normalise(url)}

@@ -13,7 +13,7 @@ from crawlproj.parsing.bot_checks import bot_check, is_part_of_bot_check
 from crawlproj.parsing.domains import same_site
 from crawlproj.parsing.pages import REDIRECTS, by_name, content_type_of, redirect_target
 from crawlproj.parsing.urls import host_of, origin_of
-from crawlproj.rendering.resources import UnavailableError, Wanted
+from crawlproj.rendering.resources import ForbiddenError, UnavailableError, Wanted
 
 MOST_REDIRECTS = 5
 
@@ -35,7 +35,7 @@ class PageResources:
                 cross_site = wanted.cross_site or not same_site(host_of(url), host_of(wanted.url))
                 responses.append(response := await self._get(url, wanted.headers_for(url), cross_site))
             except RefusedError as error:
-                raise UnavailableError(f"the rule {error.skip.reason} forbids it") from None
+                raise ForbiddenError(f"the rule {error.skip.reason} forbids it") from None
             except (FetchError, LongPauseError, NotLeasedError) as error:
                 raise UnavailableError(str(error), not (isinstance(error, FetchError) and error.permanent)) from None
             headers = by_name(response.headers)

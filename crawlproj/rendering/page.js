@@ -17,6 +17,9 @@
   const post = channel.port2.postMessage.bind(channel.port2);
   const turn = () => new Promise((resolve) => ((channel.port1.onmessage = resolve), post(0)));
 
+  const [realFrame, realTimeout] = [requestAnimationFrame.bind(window), setTimeout.bind(window)];
+  const frame = () => new Promise((resolve) => (realFrame(resolve), realTimeout(resolve, 1000)));
+
   function wrap(owner, name, replacement) {
     const real = owner?.[name];
     if (typeof real !== "function") return;
@@ -146,6 +149,8 @@
     return "busy";
   }
 
+  const paintAndAdvance = () => frame().then(frame).then(advance);
+
   const escaped = (text) => text.replace(/[&<"]/g, (sign) => `&#${sign.charCodeAt(0)};`);
   const VERBATIM = new Set("script style template textarea title iframe".split(" "));
   const EMPTY = new Set("area base br col embed hr img input link meta source track wbr".split(" "));
@@ -170,5 +175,5 @@
     return { html: html.toWellFormed(), base: document.baseURI, refused: [...refused], error: firstError.toWellFormed() };
   }
 
-  Object.defineProperty(window, "__crawlproj", { value: Object.freeze({ advance, snapshot }) });
+  Object.defineProperty(window, "__crawlproj", { value: Object.freeze({ advance, paintAndAdvance, snapshot }) });
 })();

@@ -37,6 +37,10 @@ class UnavailableError(Exception):
         self.may_pass = may_pass
 
 
+class ForbiddenError(UnavailableError):
+    """A rule forbids it. That is not remembered, since a block may be undone at any time."""
+
+
 @dataclass(frozen=True, slots=True)
 class Wanted:
     """A GET request of a page's. Equal ones have one answer."""
@@ -101,7 +105,9 @@ class ResourceCache:
         if entry.answer.cancelled():
             return
         error, seconds = entry.answer.exception(), SCRIPT_SECONDS if wanted.is_script else DATA_SECONDS
-        if isinstance(error, UnavailableError) and error.may_pass:
+        if isinstance(error, ForbiddenError):
+            seconds = 0
+        elif isinstance(error, UnavailableError) and error.may_pass:
             seconds = FAILURE_SECONDS
         entry.expires = time.monotonic() + min(seconds, self._longest)
         entry.size = ENTRY_BYTES + (0 if error else len(entry.answer.result().body))

@@ -21,7 +21,8 @@ MEMORY_LIMIT = 2**30
 MOST_REQUESTS = 300
 MOST_STRIDES = 200  # a page that is never quiet is taken as it is after these
 WATCH_SECONDS = 0.25
-LATE_SECONDS = 0.05  # how long after a page has made a request Chromium may report it
+LATE_SECONDS = 0.05  # between looks at a page that waits for an answer which has been sent
+UNREPORTED_SECONDS = 5  # after which Chromium is taken to have dropped a script without a word
 PAGE_SCRIPT = files(__package__).joinpath("page.js").read_text()
 
 
@@ -31,7 +32,8 @@ class Visit:
         self._url, self._html, self._get = url, html, get
         self._rendering = Rendering()
         self._frame: str | None = None  # the page's, once it has been given its HTML
-        self._loaded = self._left = self._crashed = False
+        self._shown = self._loaded = self._left = self._crashed = False
+        self._scripts: set[str] = set()  # that Chromium has asked for and not yet received
         self._requests = 0
         self._answers: set[asyncio.Task[None]] = set()  # under way
         self._changed = asyncio.Event()
@@ -76,6 +78,8 @@ class Visit:
         connection.session = (await connection.ask("Target.attachToTarget", flatten=True, **target))["sessionId"]
         connection.on_event = self._on_event
         connection.tell("Page.enable")
+        if self._browser.chromium:  # it may pause a request long after the page made it, but reports it at once
+            connection.tell("Network.enable", maxTotalBufferSize=0)
         connection.tell("Emulation.setUserAgentOverride", userAgent=user_agent)
         connection.tell("Page.addScriptToEvaluateOnNewDocument", source=PAGE_SCRIPT)
         await connection.ask("Fetch.enable")
@@ -86,23 +90,34 @@ class Visit:
         await connection.ask("Target.disposeBrowserContext", **context)
 
     async def _settle(self) -> None:
+        paint = False  # Chromium tells a page what is in view only when it draws a frame
         for _ in range(MOST_STRIDES):
-            while not self._left and (self._answers or not self._loaded):
-                self._changed.clear()
-                await self._changed.wait()
+            await self._wait_for_answers()
             if self._left:
                 return
             requests, began = self._requests, time.monotonic()
             try:
-                state = await self._call("advance")
+                state = await self._call("paintAndAdvance" if paint else "advance")
             except BrowserError:
                 if self._left:  # leaving a page ends what is being evaluated in it
                     return
                 raise
-            if requests == self._requests and (state == "waiting" or self._browser.chromium):
-                await asyncio.sleep(max((0 if state == "busy" else LATE_SECONDS) - time.monotonic() + began, 0.001))
-            if state == "settled" and requests == self._requests:
+            has_asked = requests != self._requests or bool(self._scripts)
+            settled = state == "settled" and not has_asked
+            if settled and (paint or not self._browser.chromium):
                 return
+            paint = settled
+            if state == "waiting" and not has_asked:
+                await asyncio.sleep(max(LATE_SECONDS - time.monotonic() + began, 0.001))
+
+    async def _wait_for_answers(self) -> None:
+        while not self._left and ((is_due := self._answers or not self._loaded) or self._scripts):
+            self._changed.clear()
+            try:
+                async with asyncio.timeout(None if is_due else UNREPORTED_SECONDS):
+                    await self._changed.wait()
+            except TimeoutError:
+                self._scripts.clear()
 
     async def _take_snapshot(self) -> None:
         try:
@@ -124,8 +139,14 @@ class Visit:
     def _on_event(self, name: str, event: Message) -> None:
         if name == "Fetch.requestPaused":
             self._on_request(event)
-        elif name == "Page.loadEventFired" and self._frame:
+        elif name == "Page.frameNavigated" and event["frame"]["id"] == self._frame:
+            self._shown = event["frame"]["url"] != "about:blank"
+        elif name == "Page.loadEventFired" and self._shown:  # and not for the blank page before it
             self._loaded = True
+        elif name == "Network.requestWillBeSent" and event.get("type") == "Script" and event.get("loaderId"):
+            self._scripts.add(event["requestId"])  # a worker's has no loader, and its end is not reported here
+        elif name in ("Network.loadingFinished", "Network.loadingFailed"):
+            self._scripts.discard(event["requestId"])
         elif name == "Page.frameRequestedNavigation" and event.get("frameId") == self._frame:
             self._on_navigation(event["url"])
         elif name == "Inspector.targetCrashed":

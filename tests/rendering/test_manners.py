@@ -1,7 +1,11 @@
 """A page's requests keep the crawler's manners."""
 
+import threading
+import time
+
 from crawlproj.rendering.visit import MOST_REQUESTS
 from tests.support.apps import application, data, in_each_browser, paths_linked, script, shell
+from tests.support.product import wait_until
 from tests.support.web import Answer, html, moved, plain
 
 BUSY = """
@@ -76,3 +80,20 @@ def test_a_page_that_a_refusal_may_have_left_empty_says_so(product, web):
     assert f"{MOST_REQUESTS} requests" in problems["/greedy"]
     assert sum(path.startswith("/n/") for path in site.paths) == MOST_REQUESTS
     assert "3 pages whose scripts could not do all their work" in result.out + result.err
+
+
+def test_a_block_holds_for_a_page_that_is_already_in_the_browser_and_ends_when_it_is_undone(product, web):
+    released = {path: threading.Event() for path in ("/blocked", "/undone")}
+    steps = """const get = (path) => fetch(path).catch(() => {});
+    get("/blocked").then(() => get("/api/a")).then(() => get("/detour")).then(() => import("/api/a.js")).catch(() => {})
+        .then(() => get("/undone")).then(() => get("/api/a"))"""
+    routes = {path: lambda asked: (released[asked.path].wait(60), Answer())[1] for path in released}
+    site = web.site(routes=routes | {"/": shell(steps), "/detour": moved("/api/b"), "*": Answer()})
+    crawl = product.start(site.url())
+    for path, option in (("/blocked", "--block"), ("/undone", "--unblock")):
+        wait_until(lambda path=path: path in site.paths)
+        product.run("steer", "test", option, site.url("/api/"))
+        time.sleep(3)
+        released[path].set()
+    crawl.finish()
+    assert site.paths == ["/", "/blocked", "/detour", "/undone", "/api/a"]

@@ -1,5 +1,7 @@
 """What is stored of a page whose scripts have run."""
 
+from base64 import b64encode
+
 from tests.support.apps import PROSE, application, data, in_each_browser, paths_linked, script, shell
 from tests.support.web import Answer, html
 
@@ -26,6 +28,7 @@ WAYS = {  # in which a page comes by the link /found
     "/ticking": shell("setInterval(() => {}, 10); onload = () => show('/found')"),
     "/module": shell(more="<script type=module>const { to } = await import('/to.js'); show(to)</script>"),
     "/late": shell("document.head.append(Object.assign(document.createElement('script'), { src: '/show.js' }))"),
+    "/lazy": shell("setTimeout(() => import('/show.js'), 4000)"),
     "/xhr": shell("const r = new XMLHttpRequest(); r.open('GET', '/to'); r.onload = () => show(r.response); r.send()"),
     "/sync": shell("const r = new XMLHttpRequest(); r.open('GET', '/to', false); r.send(); show(r.response)"),
     "/written": shell("""document.write('<a href="/found">found</a>')"""),
@@ -165,3 +168,23 @@ def test_a_plain_spider_gets_the_settled_page_and_follows_a_redirect_by_script(p
     assert sorted((product.folder / "out.txt").read_text().splitlines()[1:]) == [f"Page {path}" for path in PLAN]
     assert edges(product, site) == EDGES | {("/start", "/")}
     assert all(page.rendered for page in product.pages().values())
+
+
+def test_a_plain_spider_leaves_an_endless_chain_of_redirects_by_script(product, web):
+    site = web.site(routes={"*": shell("location = location.pathname + 'x'")})
+    (product.folder / "plain.py").write_text(PLAIN_SPIDER)
+    product.crawl(site.url(), "plain.py", command="runspider", REDIRECT_MAX_TIMES=3)
+    assert site.paths == ["/", "/x", "/xx", "/xxx"]
+
+
+def test_a_focused_crawl_judges_and_search_finds_the_settled_page(product, web):
+    texts = {"/a": "Volcanoes erupt lava and ash from magma. ", "/b": "The bank raised its rate of interest. "}
+    routes = {
+        path: shell(f"app.innerHTML = '<p>' + atob('{b64encode(20 * text.encode()).decode()}')")
+        for path, text in texts.items()
+    }
+    site = web.site(routes=routes | {"/": shell("show('/a', '/b')")})
+    product.crawl(site.url(), "best_first", topic="volcanoes and lava", KEEP_TEXT=True)
+    pages, found = product.pages(), product.run("search", "test", "magma").out
+    assert pages[site.url("/a")].relevance > pages[site.url("/b")].relevance
+    assert [path for path in texts if site.url(path) in found] == ["/a"]

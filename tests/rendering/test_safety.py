@@ -63,11 +63,9 @@ def test_the_browser_has_no_secret_root_or_port_and_ends_with_a_killed_crawl(pro
 
 
 def test_a_crawl_that_meets_no_scripts_starts_no_browser(product, web):
-    started = product.folder / "started"
-    (program := product.folder / "browser").write_text(f"#!/bin/sh\ntouch {started}\n")
-    program.chmod(0o755)
+    """This browser would fail, and the crawl would say so."""
     site = web.site(routes={"/": html("/a", head='<script type="application/ld+json">{}</script>'), "/a": html()})
-    result = product.crawl(site.url(), RENDER_CHROMIUM=program)
+    result = product.crawl(site.url(), RENDER_CHROMIUM="false")
     assert "browser" not in result.out + result.err
     assert {(page.rendered, page.render_reason) for page in product.pages().values()} == {(False, None)}
 

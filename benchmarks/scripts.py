@@ -83,7 +83,7 @@ def overhead(place, folder, rounds=5):
 
 
 def fidelity(place, folder, *settings):
-    """For some pages of each site, the links that Chromium shows once its network is idle, and those that a crawl stored."""
+    """For some pages of each site, the links that Chromium shows once it is idle, and those that a crawl stored."""
     from playwright.sync_api import Error, sync_playwright
 
     options = NO_DELAY | {"HOST_PAGE_BUDGET": CRAWLED} | dict(setting.split("=") for setting in settings)

@@ -4,6 +4,7 @@ with Study("example") as study:
     ranks, links = study.table("ranks"), study.matrix()
 """
 
+import sys
 from datetime import datetime
 from typing import Any, Self
 
@@ -12,6 +13,7 @@ import pyarrow as pa
 from crawlproj.analysis.options import Options
 from crawlproj.errors import UserError
 from crawlproj.runtime.stages import shown_stages
+from crawlproj.runtime.terminal import printable
 from crawlproj.store.analysis.names import AnalysisKey, checked_name, stored_analyses, stored_summary
 from crawlproj.store.analysis.results import read_matrix
 from crawlproj.store.bulk import read_table
@@ -48,13 +50,20 @@ class Study:
         if not self._borrowed:
             self.database.close()
 
-    def analyze(self, **options: Any) -> dict[str, Any]:
-        """Analyse afresh, with the options of `crawlproj analyze`, store the results and return the summary."""
-        chosen = Options(**options)
+    def analyze(self, *, scheduler: Any = None, **options: Any) -> dict[str, Any]:
+        """Analyse afresh, with the options of `crawlproj analyze`, store the results and return the summary.
+
+        `scheduler` is a Dask client, or the address of its scheduler.
+        """
+        chosen, crawl = Options(**options), get_crawl(self.database, self.crawl.name)
         from crawlproj.analysis.run import analyse  # numba takes a moment to import
 
         with shown_stages(self._progress) as stage:
-            return analyse(self.database, get_crawl(self.database, self.crawl.name), self.analysis, chosen, stage)
+            return analyse(self.database, crawl, self.analysis, chosen, stage, self._say, scheduler)
+
+    def _say(self, text: str) -> None:
+        if self._progress:
+            print(printable(text), file=sys.stderr, flush=True)
 
     def summary(self) -> dict[str, Any]:
         """Return what `analyze --json` printed last. Like `table` and `matrix`, it analyses if that was never done."""

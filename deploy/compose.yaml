@@ -1,12 +1,15 @@
-# PostgreSQL, Redis and two scrapyd workers: see docs/fleet.md.
+# PostgreSQL, Redis, two scrapyd workers and a Dask cluster: see docs/fleet.md and docs/scale.md.
 name: crawlproj
 
-x-worker: &worker
+x-crawlproj: &crawlproj
   build: { context: .., dockerfile: deploy/Dockerfile }
   init: true
   restart: unless-stopped
+
+x-worker: &worker
+  <<: *crawlproj
   environment:
-    CRAWLPROJ_DATABASE_URL: postgresql://crawlproj:${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD}@postgres/crawlproj
+    CRAWLPROJ_DATABASE_URL: &database postgresql://crawlproj:${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD}@postgres/crawlproj
     CRAWLPROJ_REDIS_URL: redis://:${REDIS_PASSWORD:?set REDIS_PASSWORD}@redis
     SCRAPYD_USERNAME: crawlproj
     SCRAPYD_PASSWORD: ${SCRAPYD_PASSWORD:?set SCRAPYD_PASSWORD}
@@ -45,6 +48,21 @@ services:
   worker2:
     <<: *worker
     ports: ["127.0.0.1:6802:6800"]
+
+  # Whoever reaches the scheduler can run code on its workers, and it has no password, so its port is not published.
+  dask-scheduler:
+    <<: *crawlproj
+    command: dask scheduler --no-dashboard
+
+  dask-worker:
+    <<: *crawlproj
+    command: dask worker tcp://dask-scheduler:8786 --nthreads 2 --memory-limit 0 --no-dashboard
+    environment:
+      CRAWLPROJ_DATABASE_URL: *database
+    deploy: { replicas: 2 }
+    depends_on:
+      postgres: { condition: service_healthy }
+      dask-scheduler: { condition: service_started }
 
 volumes:
   database:

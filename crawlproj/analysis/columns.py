@@ -23,12 +23,20 @@ def among(column: Column, *values: str) -> Flags:
 
 def places(column: Column, values: Column) -> Ints:
     """Return where each item first stands among the values, or -1. A null stands nowhere."""
+    if len(values) > 2 * len(column) > 0:  # Arrow would hash a copy of them all
+        wanted = np.flatnonzero(flags(pc.is_in(values, pc.unique(column), skip_nulls=True)))
+        return np.append(wanted, -1).astype(np.int32)[_places(column, values.take(wanted))]
+    return _places(column, values)
+
+
+def _places(column: Column, values: Column) -> Ints:
     return np.array(pc.index_in(column, values, skip_nulls=True).fill_null(-1))
 
 
 def codes(column: Column) -> Ints:
     """Number the distinct values from 0. A null gets -1."""
-    return places(column, pc.unique(column))
+    ranks = pc.rank(column, tiebreaker="dense").to_numpy()  # a sort, since a hash table would hold a second copy
+    return np.where(flags(column.is_valid()), ranks.astype(np.int32) - 1, np.int32(-1))
 
 
 @dataclass(frozen=True)

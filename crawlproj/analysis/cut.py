@@ -19,6 +19,7 @@ from crawlproj.analysis.options import Options
 from crawlproj.analysis.regions import Regions, find_regions
 from crawlproj.analysis.url_kinds import UrlKind, broken_links, classify_urls, for_readers
 from crawlproj.graph.adjacency import Flags, Ints
+from crawlproj.graph.disk import on_disk, taken
 from crawlproj.store.analysis.snapshots import Links, Snapshot
 from crawlproj.store.encoding import ASSET, EDGE_LIST, NOFOLLOW, REGION_MARKS
 
@@ -74,7 +75,7 @@ def make_cut(snapshot: Snapshot, options: Options, values: Mapping[str, pa.Table
 
     def link_filter() -> LinkFilter:
         numbers = np.where(is_node, np.cumsum(is_node, dtype=np.int32) - 1, np.int32(-1))[originals]
-        return LinkFilter(options, regions, numbers, numbers[kinds.ends])
+        return LinkFilter(options, regions, on_disk(numbers), on_disk(numbers[kinds.ends]))
 
     if outside.any():
         is_node[is_node] = _cited(snapshot, link_filter()) | crawled[is_node]
@@ -92,7 +93,7 @@ def make_cut(snapshot: Snapshot, options: Options, values: Mapping[str, pa.Table
     table = {"url": pages["url"].filter(merged), "original": pages["url"].take(originals[merged])}
     table["reason"] = pa.array(["twin", "canonical"]).take(copies.declared[merged].astype(np.int8))
     return Cut(
-        pages if is_node.all() else pages.filter(is_node),
+        pages if is_node.all() else taken(pages, np.flatnonzero(is_node)),
         outside[is_node],
         copies.hosts.keeping(is_node),
         are_urls,

@@ -11,6 +11,7 @@ from crawlproj.analysis.cocitation import CocitationMap
 from crawlproj.analysis.crawl_graph import CrawlGraph, between
 from crawlproj.analysis.years import count_years
 from crawlproj.graph.adjacency import Floats, Ints, ranks_within
+from crawlproj.graph.disk import column_on_disk
 from crawlproj.graph.keywords import find_words, keywords, listed_keywords
 
 LABEL_WORDS = 3
@@ -30,7 +31,8 @@ def describe_groups(
     pages = crawl_graph.pages
     # A page without a title is described by its path.
     paths = pc.replace_substring_regex(pages["url"], r"^[^/]*//[^/]*|\.\w+$|%..", " ")
-    titles = np.arange(len(pages)), pc.coalesce(pages["title"], paths)
+    titles = np.arange(len(pages)), column_on_disk(pc.coalesce(pages["title"], paths))
+    del paths
     words = find_words(len(pages), [titles, _descriptive(*crawl_graph.anchors)], partial(stop_words, _languages(pages)))
     named = pc.not_equal(crawl_graph.hosts.names, "").to_numpy(zero_copy_only=False)
     of_hosts = keywords(words, np.where(named[crawl_graph.hosts.of], crawl_graph.hosts.of, -1))

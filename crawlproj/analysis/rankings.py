@@ -1,5 +1,7 @@
 """Every rank of each node, and what each gained or lost since an earlier time."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +15,10 @@ from crawlproj.errors import UserError
 from crawlproj.formats.numbers import read_amount
 from crawlproj.formats.scores import read_score_file
 from crawlproj.graph import ranks
-from crawlproj.graph.adjacency import Floats, Graph
+from crawlproj.graph.adjacency import Floats
 from crawlproj.graph.betweenness import betweenness
+from crawlproj.graph.disk import on_disk
+from crawlproj.graph.jobs import spread_whole
 from crawlproj.graph.topology import Stage
 from crawlproj.store.analysis.values import read_values
 from crawlproj.store.crawls import Crawl
@@ -55,19 +59,21 @@ def rank_nodes(
     """Return the columns of `ranks`, and facts for the summary."""
     stage("PageRank and HITS")
     graph, content = crawl_graph.graph, crawl_graph.content
-    columns = _link_ranks(graph)
-    by_content = columns if content is graph else _link_ranks(content)
-    columns |= {f"content_{name}": values for name, values in by_content.items()}
-    columns["surfer_hub"], columns["surfer_authority"] = ranks.pagerank_hits(graph)
+    measures: dict[tuple[str, ...], Callable[[], Any]] = {}
+    for prefix, links in {"": graph, **({} if content is graph else {"content_": content})}.items():
+        measures[f"{prefix}pagerank",] = partial(ranks.pagerank, links)
+        measures[f"{prefix}hub", f"{prefix}authority"] = partial(ranks.hits, links)
+    measures["surfer_hub", "surfer_authority"] = partial(ranks.pagerank_hits, graph)
     if scores is not None:
-        columns["score"], columns["focused_pagerank"] = scores, ranks.focused_pagerank(graph, scores)
-        columns["double_focused_pagerank"] = ranks.double_focused_pagerank(graph, scores)
-    columns["betweenness"], sources, exact = betweenness(graph, options.samples, options.seed, stage("Betweenness"))
+        measures["focused_pagerank",] = partial(ranks.focused_pagerank, graph, scores)
+        measures["double_focused_pagerank",] = partial(ranks.double_focused_pagerank, graph, scores)
+    columns = {} if scores is None else {"score": scores}
+    for names, found in zip(measures, spread_whole(measures.values()), strict=True):
+        columns |= zip(names, map(on_disk, found if len(names) > 1 else [found]), strict=True)
+    columns = {f"content_{name}": columns[name] for name in ("pagerank", "hub", "authority")} | columns
+    values, sources, exact = betweenness(graph, options.samples, options.seed, stage("Betweenness"))
+    columns["betweenness"] = on_disk(values)
     return columns, {"betweenness_sources": sources, "betweenness_exact": exact}
-
-
-def _link_ranks(graph: Graph) -> dict[str, Floats]:
-    return {"pagerank": ranks.pagerank(graph), **ranks.hits(graph)._asdict()}
 
 
 def influence(now: pa.Table, before: pa.Table) -> pa.Table:

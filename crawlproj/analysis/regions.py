@@ -1,13 +1,15 @@
 """The region of each link. Where none was recorded, a link that most pages of a site hold is taken for a menu's."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from crawlproj.analysis.columns import Groups, among
 from crawlproj.analysis.hosts import folders_of
 from crawlproj.graph.adjacency import Flags, Ints
+from crawlproj.graph.blocks import Entries, entries_of, gather
+from crawlproj.graph.disk import on_disk
 from crawlproj.parsing.mime import HTML_TYPES
 from crawlproj.store.analysis.snapshots import Links, Snapshot
 from crawlproj.store.encoding import EDGE_LIST, REGION_BITS, REGION_MARKS, TAG_BITS, TAG_NUMBERS
@@ -20,15 +22,17 @@ MAIN = REGION_MARKS["main"]
 @dataclass(frozen=True)
 class Regions:
     unrecorded: Flags  # for each URL: its links were stored without their regions
-    site_wide: list[tuple[Ints, Ints]]  # each URL's part of its site, and the keys of the links that repeat in a part
+    site_wide: list[tuple[Ints, Ints]]  # each URL's part of its site, and sorted keys of the links that repeat in one
 
     def of(self, links: Links) -> Ints:
         """Return each link's region, as one of REGION_MARKS."""
         regions = links.marks & REGION_BITS
         unknown = np.flatnonzero(regions == 0) if self.site_wide else np.empty(0, np.int64)
         for parts, repeated in self.site_wide:
-            keys = _keys(parts[links.sources[unknown]], links.targets[unknown])
-            regions[unknown[np.isin(keys, repeated)]] = REGION_MARKS["nav"]
+            if len(repeated):
+                keys = _keys(parts[links.sources[unknown]], links.targets[unknown])
+                found = repeated[np.minimum(np.searchsorted(repeated, keys), len(repeated) - 1)] == keys
+                regions[unknown[found]] = REGION_MARKS["nav"]
         regions[regions == 0] = MAIN
         return regions
 
@@ -43,19 +47,23 @@ def find_regions(snapshot: Snapshot, hosts: Groups) -> Regions:
     if not unrecorded.any():
         return Regions(unrecorded, [])
     divisions = hosts.of, Groups.by_name(folders_of(snapshot.pages["url"], hosts, 1)).of
-    return Regions(unrecorded, [(parts, _repeated(snapshot, parts, unrecorded)) for parts in divisions])
-
-
-def _repeated(snapshot: Snapshot, parts: Ints, unrecorded: Flags) -> Ints:
-    sizes = np.bincount(parts[unrecorded])
-    holders = csr_array((len(sizes), len(parts)), dtype=np.int32)
+    cited = np.zeros(len(unrecorded), np.int32)
     for links in snapshot.links:
-        kept = unrecorded[links.sources]
-        ends = parts[links.sources[kept]], links.targets[kept]
-        holders += csr_array((np.ones(len(ends[0]), np.int32), ends), shape=holders.shape)
-    found = holders.tocoo()
-    repeated = found.data >= np.maximum(LEAST_PAGES, LEAST_SHARE * sizes[found.row])
-    return _keys(found.row[repeated], found.col[repeated])
+        np.add.at(cited, links.targets, np.int32(1))
+    return Regions(unrecorded, [(on_disk(parts), _repeated(snapshot, parts, unrecorded, cited)) for parts in divisions])
+
+
+def _repeated(snapshot: Snapshot, parts: Ints, unrecorded: Flags, cited: Ints) -> Ints:
+    least = np.maximum(LEAST_PAGES, LEAST_SHARE * np.bincount(parts[unrecorded], minlength=parts.max() + 1))
+
+    def candidates() -> Iterator[Entries]:
+        for links in snapshot.links:
+            holders = parts[links.sources]
+            kept = np.flatnonzero(unrecorded[links.sources] & (cited[links.targets] >= least[holders]))
+            yield Entries(holders[kept], links.targets[kept])
+
+    found = entries_of(gather(candidates(), (len(least), len(parts)), np.int32))
+    return np.concatenate([_keys(rows, targets)[counts >= least[rows]] for rows, targets, counts in found])
 
 
 def _keys(parts: Ints, targets: Ints) -> Ints:

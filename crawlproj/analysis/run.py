@@ -1,6 +1,7 @@
 """Analyse a crawl, and store the results."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from dataclasses import asdict, replace
 from datetime import datetime
 from functools import partial
@@ -17,16 +18,21 @@ from crawlproj.analysis.crawl_graph import CrawlGraph, build_graph
 from crawlproj.analysis.distributions import count_distributions
 from crawlproj.analysis.filters import parse_condition
 from crawlproj.analysis.groups import describe_groups
+from crawlproj.analysis.memory import release_memory, releasing
+from crawlproj.analysis.needs import Needs
 from crawlproj.analysis.options import Options, flag
 from crawlproj.analysis.rankings import influence, load_scores, node_scores, rank_nodes
 from crawlproj.errors import UserError
 from crawlproj.graph.components import BOW_TIE
+from crawlproj.graph.disk import files_in
 from crawlproj.graph.distances import Progress
 from crawlproj.graph.ranks import pagerank
 from crawlproj.graph.topology import Stage, measure_topology
+from crawlproj.services.scratch import scratch_folder
 from crawlproj.store.analysis import snapshots
 from crawlproj.store.analysis.names import AnalysisKey
 from crawlproj.store.analysis.results import save_analysis
+from crawlproj.store.analysis.shared_arrays import drop_abandoned
 from crawlproj.store.analysis.stop_words import stop_words
 from crawlproj.store.analysis.values import read_values
 from crawlproj.store.crawls import Crawl
@@ -49,9 +55,30 @@ RANKS = (
 )
 
 
-def analyse(database: Database, crawl: Crawl, name: str, options: Options, stage: Stage) -> dict[str, Any]:
+def analyse(
+    database: Database,
+    crawl: Crawl,
+    name: str,
+    options: Options,
+    stage: Stage,
+    say: Callable[[str], None],
+    scheduler: Any = None,
+) -> dict[str, Any]:
     """Store the analysis under that name, and return the summary, which is what `analyze --json` prints."""
-    options = _with_defaults(database, crawl, options)
+    options, folder = _with_defaults(database, crawl, options), scratch_folder()
+    drop_abandoned(database)
+    needs = Needs.of(*snapshots.snapshot_size(database, crawl, options.outside))
+    needs.check(folder)
+    with files_in(folder), ExitStack() as stack:
+        if scheduler is not None:
+            from crawlproj.analysis.cluster import on_cluster  # only this imports Dask
+
+            stack.enter_context(on_cluster(scheduler, database.url, needs))
+        say(needs.describe(folder))
+        return _analyse(database, crawl, name, options, releasing(stage))
+
+
+def _analyse(database: Database, crawl: Crawl, name: str, options: Options, stage: Stage) -> dict[str, Any]:
     listed = load_scores(database, crawl, options.score) if options.score else None
     fields = {options.by_field, *(parse_condition(condition)[0] for condition in options.where)}
     read = partial(
@@ -144,9 +171,8 @@ def _read(
     progress: Progress,
 ) -> tuple[datetime, CrawlGraph]:
     snapshot = snapshots.read_snapshot(database, crawl, moment, progress, options.outside)
-    pa.default_memory_pool().release_unused()  # Arrow keeps what it frees, where numpy cannot use it
+    release_memory()
     crawl_graph = build_graph(snapshot, options, values)
-    pa.default_memory_pool().release_unused()
     return snapshot.read_at, crawl_graph
 
 

@@ -30,6 +30,7 @@ class Command(DatabaseCommand):
         add("--exact", action="store_true", help="exact distances, however long they take")
         add("--samples", type=int, metavar="N", help="sources for betweenness (default: as many as is quick)")
         add("--seed", type=int, metavar="N", help="for samples, communities and layout (default: 0)")
+        add("--scheduler", metavar="ADDRESS", help="run on the Dask cluster there, such as tcp://HOST:8786")
         add = parser.add_argument_group("Which pages and links count").add_argument
         add("--raw", action="store_true", help="every fetched URL and every link: no copies merged, no weights")
         add("--region", action="append", help="only links in main, nav, header, footer or aside; may be repeated")
@@ -71,5 +72,6 @@ class Command(DatabaseCommand):
             print(json.dumps([row.summary for row in stored], indent=2) if options.json else list_analyses(stored))
         else:
             given = {field.name: getattr(options, field.name) for field in fields(Options)}
-            summary = study.analyze(**{name: value for name, value in given.items() if value is not None})
+            chosen = {name: value for name, value in given.items() if value is not None}
+            summary = study.analyze(scheduler=options.scheduler, **chosen)
             print(json.dumps(summary, indent=2) if options.json else describe(summary))

@@ -7,7 +7,8 @@ from crawlproj.errors import UserError
 from crawlproj.formats.exports import WRITERS, check_format, export, export_network, format_of
 from crawlproj.formats.networks import NETWORK_WRITERS, Network
 from crawlproj.runtime.terminal import count
-from crawlproj.store.crawls import get_crawl
+from crawlproj.store.analysis.names import AnalysisKey
+from crawlproj.store.crawls import Crawl, get_crawl
 from crawlproj.store.database import Database
 from crawlproj.store.queries.tables import NETWORKS, RESULTS, VIEWS, open_network, open_table, with_field_columns
 
@@ -24,7 +25,7 @@ class Command(DatabaseCommand):
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("name", metavar="NAME", help="the crawl")
-        parser.add_argument("table", metavar="TABLE", help=", ".join(VIEWS))
+        parser.add_argument("table", metavar="TABLE", help=f"{', '.join(VIEWS)}; or graph, for a Parquet folder")
         parser.add_argument(
             "-o",
             dest="file",
@@ -36,14 +37,16 @@ class Command(DatabaseCommand):
 
     def work(self, database: Database, options: argparse.Namespace) -> None:
         crawl, name, file = get_crawl(database, options.name), options.table, options.file
+        if name == "graph":
+            _export_graph(database, crawl, options)
+            return
         table = open_table(database, crawl, name, options.as_of, options.analysis)
         if file:
             check_format(file)
         if file and format_of(file) in NETWORK_WRITERS:
             if name not in NETWORKS:
                 raise UserError(f"The table {name} is not a network: export one of {', '.join(NETWORKS)}.")
-            if options.as_of:
-                raise UserError("A network is that of the last analysis: give --as-of to `analyze`, then export.")
+            _refuse_as_of(options)
             _ensure_analysis(database, crawl.name, options.analysis)
             network = Network(
                 *open_network(database, crawl, NETWORKS[name], options.analysis), directed=name != "cocitations"
@@ -59,6 +62,24 @@ class Command(DatabaseCommand):
             written = count(export(table, file), "row")
         if file:
             print(f"Wrote {written} to {file}.", file=sys.stderr)
+
+
+def _export_graph(database: Database, crawl: Crawl, options: argparse.Namespace) -> None:
+    from crawlproj.formats.parquet_folder import check_folder, export_folder
+
+    if not (folder := options.file) or format_of(folder) in {*WRITERS, *NETWORK_WRITERS} - {".parquet"}:
+        raise UserError("The graph is written as a folder: name one with -o, or export edges for a single file.")
+    _refuse_as_of(options)
+    check_folder(folder)
+    _ensure_analysis(database, crawl.name, options.analysis)
+    table = open_network(database, crawl, "edges", options.analysis)[0]
+    nodes, edges = export_folder(table, AnalysisKey(crawl.id, options.analysis), folder)
+    print(f"Wrote {count(nodes, 'node')} and {count(edges, 'edge')} to {folder}.", file=sys.stderr)
+
+
+def _refuse_as_of(options: argparse.Namespace) -> None:
+    if options.as_of:
+        raise UserError("A network is that of the last analysis: give --as-of to `analyze`, then export.")
 
 
 def _ensure_analysis(database: Database, name: str, analysis: str) -> None:

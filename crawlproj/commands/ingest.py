@@ -56,11 +56,13 @@ def _columns(text: str) -> tuple[str, ...]:
 def ingest_edge_lists(database: Database, paths: list[Path], options: argparse.Namespace) -> None:
     """Every file is read before anything is stored, so a bad one changes nothing."""
     from crawlproj.formats.edge_lists import EdgeList
+    from crawlproj.graph.disk import files_in
     from crawlproj.runtime.stages import shown_stages
+    from crawlproj.services.scratch import scratch_folder
     from crawlproj.store.importing.edge_lists import add_edges
 
-    edges = EdgeList()
-    with shown_stages() as stage:
+    with files_in(scratch_folder()), shown_stages() as stage:
+        edges = EdgeList()
         for path in paths:
             stage(printable(f"Reading {path}"))
             pairs, lines, weights = edges.read(path, options.columns, options.separator)

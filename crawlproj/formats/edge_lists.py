@@ -4,7 +4,7 @@ import re
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import chain, count, islice, repeat
+from itertools import chain, count, islice
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from crawlproj.errors import UserError
 from crawlproj.formats.delimited import PairColumns, Pairs
+from crawlproj.graph.disk import Spool
 
 _NOUN = "(?:node|page|vertex)?(?:url|id|label|name)?"
 EDGES = PairColumns(
@@ -20,6 +21,7 @@ EDGES = PairColumns(
     "head them source and target, or name them with --columns",
 )
 WEIGHT_HEADINGS = ("weight", "weights", "edgeweight", "count", "strength", "value")  # the likelier first
+EDGES_AT_ONCE = 500_000
 LIGHTEST, HEAVIEST = 1e-30, 1e30  # HITS multiplies four weights together
 _UNHEADED_WEIGHT = re.compile(r"\+?(?:\d{1,8}(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?")  # more digits make a timestamp
 _ATTRIBUTE = re.compile(r"""['"]weight['"]:\s*([^,}\s]+)""")  # in a dictionary of NetworkX's
@@ -30,8 +32,9 @@ class EdgeList:
 
     def __init__(self) -> None:
         self._numbers: dict[str, int] = defaultdict(count().__next__)
-        self._ends = array("i")
-        self._weights = array("d")  # up to the last edge that has one
+        self._ends = Spool(np.int32)
+        self._weights = Spool(np.float64)  # up to the last edge that has one
+        self._new_weights = array("d")
 
     @property
     def labels(self) -> list[str]:
@@ -40,7 +43,7 @@ class EdgeList:
     @property
     def ends(self) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
         """The sources and the targets, as indices into `labels`."""
-        ends = np.frombuffer(self._ends, np.int32)
+        ends = self._ends.array()
         return ends[::2], ends[1::2]
 
     @property
@@ -48,7 +51,12 @@ class EdgeList:
         """None if no file has any. Otherwise an edge without one weighs 1."""
         if not self._weights:
             return None
-        return np.concatenate([self._weights, np.ones(len(self._ends) // 2 - len(self._weights))])
+        self._pad_weights()
+        return self._weights.array()
+
+    def _pad_weights(self) -> None:
+        while missing := len(self._ends) // 2 - len(self._weights):
+            self._weights.append(np.ones(min(missing, EDGES_AT_ONCE)))
 
     def read(self, path: Path, columns: tuple[str, ...] | None, separator: str | None) -> tuple[Pairs, int, int | None]:
         """Add a file. Return its reader, which knows what was passed over, its edge count and its column of weights."""
@@ -59,9 +67,13 @@ class EdgeList:
             raise UserError(f"{path} holds no link: write a source and a target on each line.")
         edges: Iterable[tuple[str, str]] = chain(first, rest)
         if (column := _named_weights(pairs, columns[2:]) if columns else _found_weights(pairs)) is not None:
-            self._weights.extend(repeat(1.0, before - len(self._weights)))
+            self._pad_weights()
             edges = self._weighing(edges, pairs, column)
-        self._ends.extend(map(self._numbers.__getitem__, chain.from_iterable(edges)))
+        numbers = map(self._numbers.__getitem__, chain.from_iterable(edges))
+        while ends := array("i", islice(numbers, 2 * EDGES_AT_ONCE)):
+            self._ends.append(ends)
+            self._weights.append(self._new_weights)
+            self._new_weights = array("d")
         return pairs, len(self._ends) // 2 - before, column
 
     def _weighing(self, edges: Iterable[tuple[str, str]], pairs: Pairs, column: int) -> Iterator[tuple[str, str]]:
@@ -71,7 +83,7 @@ class EdgeList:
                 text = found[1] if (found := _ATTRIBUTE.search(" ".join(pairs.cells[column:]))) else ""
             if (weight := pairs.amount(text, "weight") if text else 1.0) and not LIGHTEST <= weight <= HEAVIEST:
                 raise pairs.fault(f"has the weight {text[:30]}: scale the weights to lie from {LIGHTEST} to {HEAVIEST}")
-            self._weights.append(weight)
+            self._new_weights.append(weight)
             yield edge
 
 

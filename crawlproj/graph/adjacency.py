@@ -1,5 +1,6 @@
 """A simple directed graph as sorted lists of neighbours, in four bytes a link each way."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -9,12 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from crawlproj.graph.blocks import Ints as Ints
+from crawlproj.graph.blocks import Matrix as Matrix
+from crawlproj.graph.blocks import all_true, keeping, transposed, with_values
 from crawlproj.graph.kernels import THREADS, in_threads, kernel
 
-type Ints = NDArray[Any]  # of any width
 type Floats = NDArray[np.float64]
 type Flags = NDArray[np.bool_]
-type Matrix = Any  # a scipy.sparse.csr_array
 
 THREADED_FROM = 200_000  # links; below this, handing work to a thread costs more than it saves
 
@@ -32,10 +34,6 @@ class AdjacencyLists(NamedTuple):
 
     def degrees(self) -> Ints:
         return np.diff(self.starts).view(np.int32)
-
-    def owners(self) -> Ints:
-        """Return, for each entry of `nodes`, the node in whose list it stands."""
-        return np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), self.degrees())
 
     def at(self, node: int) -> Ints:
         return self.nodes[self.starts[node] : self.starts[node + 1]]
@@ -85,6 +83,10 @@ class Graph:
     def from_links(cls, size: int, sources: Ints, targets: Ints) -> Self:
         return cls(link_matrix(size, sources, targets))
 
+    @classmethod
+    def weighted(cls, weights: Matrix) -> Self:
+        return cls(with_values(weights, all_true(weights.nnz)), weights.data)
+
     @property
     def size(self) -> int:
         return int(self.matrix.shape[0])
@@ -99,18 +101,24 @@ class Graph:
 
     @cached_property
     def backward(self) -> AdjacencyLists:
-        return AdjacencyLists.of(self.matrix.tocsc())
+        return AdjacencyLists.of(self._reversed)
 
     @cached_property
+    def _reversed(self) -> Matrix:
+        return transposed(self.weighted_matrix)
+
+    @property
     def weighted_matrix(self) -> Matrix:
-        """The weights as a matrix, or the links if they have none."""
-        if self.weights is None:
-            return self.matrix
-        return csr_array((self.weights, self.matrix.indices, self.matrix.indptr), shape=self.matrix.shape)
+        """The weights as a matrix, or a flag for each link if they have none."""
+        return with_values(self.matrix, all_true(self.links) if self.weights is None else self.weights)
 
-    @cached_property
+    @property
     def backward_weights(self) -> Floats | None:
-        return None if self.weights is None else self.weighted_matrix.tocsc().data
+        return None if self.weights is None else self._reversed.data
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Send the links both ways, so that no worker has to reverse them for itself."""
+        return {"matrix": self.matrix, "weights": self.weights, "_reversed": self._reversed}
 
     def target_sums(self, values: Floats) -> Floats:
         """Return, for each node, the weighted sum of the values of the nodes that it links to."""
@@ -120,11 +128,10 @@ class Graph:
         """Return, for each node, the weighted sum of the values of the nodes that link to it."""
         return self.backward.sums(values, self.backward_weights)
 
-    def keeping(self, kept: Flags) -> Graph:
-        """Return the graph with only some links: `kept` has a flag for each entry of `forward.nodes`."""
-        matrix = csr_array((kept, self.matrix.indices, self.matrix.indptr), shape=self.matrix.shape, copy=True)
-        matrix.eliminate_zeros()
-        return Graph(matrix, None if self.weights is None else self.weights[kept])
+    def keeping(self, test: Callable[[Ints, Ints], Flags]) -> Graph:
+        """Return the graph with only the links that pass a test of their sources and targets."""
+        matrix = keeping(self.weighted_matrix, test)
+        return Graph(matrix) if self.weights is None else Graph.weighted(matrix)
 
 
 def by_size(labels: Ints) -> Ints:

@@ -1,16 +1,19 @@
 """How many shortest paths pass through each node (Brandes 2001), from every source or from a random sample."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from crawlproj.graph.adjacency import Floats, Graph, Ints
+from crawlproj.graph.adjacency import AdjacencyLists, Floats, Graph, Ints
 from crawlproj.graph.distances import Progress
-from crawlproj.graph.kernels import in_threads, kernel
+from crawlproj.graph.jobs import spread
+from crawlproj.graph.kernels import kernel
 
 WORK_BUDGET = 3e8  # sources times links
 LEAST_SOURCES = 32
 JOBS = 16  # fixed, so that sums are made in the same order on any number of cores
+KEPT_PER_NODE = 3  # links of shortest paths that a search remembers; it finds any others again
 HUGE = 2.0**500
 
 
@@ -28,18 +31,20 @@ def betweenness(
     samples = min(len(population), samples or max(LEAST_SOURCES, int(WORK_BUDGET / max(1, graph.links))))
     sources = np.sort(np.random.default_rng(seed).choice(population, samples, replace=False))
 
-    def work(part: Ints) -> Floats:
-        totals, distances = np.zeros(graph.size), np.full(graph.size, -1, np.int32)
-        paths, dependency_per_path, scales = np.empty((3, graph.size + 1))
-        queue, successors = np.empty(graph.size, np.uint32), np.empty(graph.links + 1, np.uint32)
-        _accumulate(*graph.forward, part, distances, paths, dependency_per_path, scales, queue, successors, totals)
-        return totals
-
     values = np.zeros(graph.size)
-    for number, totals in enumerate(in_threads(work, np.array_split(sources, JOBS))):
+    for number, totals in enumerate(spread(partial(_dependencies, graph.forward), np.array_split(sources, JOBS))):
         values += totals
         progress((number + 1) / JOBS)
     return Betweenness(values * (len(population) / max(1, samples)), samples, samples == len(population))
+
+
+def _dependencies(lists: AdjacencyLists, sources: Ints) -> Floats:
+    size = len(lists.starts) - 1
+    totals, distances = np.zeros(size), np.full(size, -1, np.int32)
+    paths, dependency_per_path, scales = np.empty((3, size + 1))
+    queue, successors = np.empty(size, np.uint32), np.empty((KEPT_PER_NODE + 1) * size + 1, np.uint32)
+    _accumulate(*lists, sources, distances, paths, dependency_per_path, scales, queue, successors, totals)
+    return totals
 
 
 @kernel
@@ -57,10 +62,10 @@ def _accumulate(
 ) -> None:
     """Add each source's dependencies to `totals`. `successors` keeps the shortest paths' links for the way back."""
     ends = np.empty(len(queue) + 1, np.uint32)
-    ends[0] = 0
+    ends[0], room = 0, len(successors) - len(queue) - 1
     for source in sources:
         queue[0], distances[source], paths[source] = source, 0, 1.0
-        head, end, kept, level = 0, 1, 0, 0
+        head, end, kept, level, remembered = 0, 1, 0, 0, 0
         while head < end:
             level_end, most = end, 0.0
             for k in range(head, level_end):
@@ -78,13 +83,22 @@ def _accumulate(
                         distances[w], paths[w], queue[end] = level + 1, 0.0, w
                         end += 1
                     paths[w] += paths[v] * scales[level]
-                ends[k + 1] = kept
+                if remembered == k and kept <= room:
+                    ends[k + 1], remembered = kept, k + 1
+                else:
+                    kept = first
             head, level = level_end, level + 1
         for k in range(end - 1, 0, -1):
             v, dependency = queue[k], 0.0
-            for i in range(ends[k], ends[k + 1]):
-                dependency += dependency_per_path[successors[i]]
+            if k < remembered:
+                for i in range(ends[k], ends[k + 1]):
+                    dependency += dependency_per_path[successors[i]]
+            else:
+                for i in range(starts[v], starts[v + 1]):
+                    if distances[targets[i]] > distances[v]:
+                        dependency += dependency_per_path[targets[i]]
             dependency *= paths[v] * scales[distances[v]]
             totals[v] += dependency
-            dependency_per_path[v], distances[v] = (1 + dependency) / paths[v], -1
-        distances[source] = -1
+            dependency_per_path[v] = (1 + dependency) / paths[v]
+        for k in range(end):
+            distances[queue[k]] = -1

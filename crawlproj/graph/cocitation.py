@@ -6,17 +6,20 @@ size of the table is known before any of it is held.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import partial
 
 import numpy as np
 from scipy.sparse import csr_array, triu
 
 from crawlproj.graph.adjacency import Floats, Graph, Ints, Matrix
+from crawlproj.graph.blocks import row_spans, rows_of, spans, stack, transposed, with_values
+from crawlproj.graph.disk import joined, on_disk
 from crawlproj.graph.distances import Progress
-from crawlproj.graph.kernels import in_threads, kernel
+from crawlproj.graph.jobs import spread
+from crawlproj.graph.kernels import kernel
 
 BLOCK_PAIRS = 2_000_000
-BLOCK_STEPS = 50_000_000
+BLOCK_STEPS = 30_000_000
 FEWEST_KEPT, MOST_KEPT = 3, 20  # of each node's pairs, when the table is over its budget
 
 
@@ -31,46 +34,54 @@ class PairCounts:
         return int(self.lengths.sum())
 
 
-def _spans(costs: Ints, limit: int) -> list[tuple[int, int]]:
-    """Cut the rows into ranges that cost about `limit` each."""
-    cuts = np.flatnonzero(np.diff(np.cumsum(costs) // limit)) + 1
-    return list(pairwise([0, *cuts.tolist(), len(costs)]))
-
-
 def count_pairs(citations: Graph, budget: int, progress: Progress = lambda _: None) -> PairCounts:
     """Count the pairs, and keep as many of each node's strongest as the budget allows. Ties go to the more cited."""
     size, cited = citations.size, citations.backward.degrees()
     per_node = int(np.clip(budget // max(1, int(np.count_nonzero(cited))), FEWEST_KEPT, MOST_KEPT))
     by_citations = np.lexsort((-np.arange(size), cited)).astype(np.int32)
     citation_rank = np.argsort(by_citations).astype(np.int32)
-    lengths = np.zeros(size, np.int64)
+    lengths, jobs = np.zeros(size, np.int64), spans(_steps(citations) + 30 * per_node, BLOCK_STEPS)
 
-    def work(span: tuple[int, int]) -> tuple[Ints, Ints, Ints]:
-        keys = np.zeros((span[1] - span[0], per_node), np.int64)
-        _count_rows(*citations.forward, *citations.backward, *_scratch(size), span[0], citation_rank, lengths, keys)
-        rows, found = (np.nonzero(keys)[0] + span[0]).astype(np.int32), keys[keys > 0]
-        return rows, by_citations[found & 0xFFFFFFFF], (found >> 32).astype(np.int32)
+    def blocks() -> Iterator[Matrix]:
+        work = partial(_strongest, citations, by_citations, citation_rank, per_node)
+        for (first, last), (found, block) in zip(jobs, spread(work, jobs), strict=True):
+            lengths[first:last] = found
+            progress(last / max(1, size))
+            yield block
 
-    spans, parts = _spans(_steps(citations) + 10 * per_node, BLOCK_STEPS), []
-    for part in in_threads(work, spans):
-        parts.append(part)
-        progress(len(parts) / len(spans))
-    rows, partners, counts = map(np.concatenate, zip(*parts, strict=True))
-    chosen = csr_array((counts, (rows, partners)), shape=(size, size))
-    return PairCounts(lengths, triu(chosen.maximum(chosen.T), format="csr"), per_node)
+    chosen = stack(blocks(), size, np.int32)
+    mirrored = transposed(chosen)
+    either = (
+        triu(rows_of(chosen, first, last).maximum(rows_of(mirrored, first, last)), first, "csr")
+        for first, last in row_spans(np.diff(chosen.indptr) + np.diff(mirrored.indptr))
+    )
+    return PairCounts(on_disk(lengths), stack(either, size, np.int32), per_node)
+
+
+def _strongest(
+    citations: Graph, by_citations: Ints, citation_rank: Ints, per_node: int, span: tuple[int, int]
+) -> tuple[Ints, Matrix]:
+    """Return those rows' lengths, and their strongest entries."""
+    size, height = citations.size, span[1] - span[0]
+    keys, lengths = np.zeros((height, per_node), np.int64), np.zeros(height, np.int32)
+    scratch = np.zeros(size, np.int32), np.empty(size + 1, np.uint32)
+    _count_rows(*citations.forward, *citations.backward, *scratch, span[0], citation_rank, lengths, keys)
+    rows, found = np.nonzero(keys)[0].astype(np.int32), keys[keys > 0]
+    counts, partners = (found >> 32).astype(np.int32), by_citations[found & 0xFFFFFFFF]
+    return lengths, csr_array((counts, (rows, partners)), shape=(height, size))
 
 
 def all_pairs(citations: Graph, lengths: Ints) -> Iterator[tuple[int, Matrix]]:
     """Yield the upper triangle in blocks, each with the number of its first row. `lengths` is from `count_pairs`."""
+    return spread(partial(_pairs_of, citations, lengths), spans(lengths, BLOCK_PAIRS))
 
-    def work(span: tuple[int, int]) -> tuple[int, Matrix]:
-        starts = np.concatenate([[0], np.cumsum(lengths[span[0] : span[1]])]).astype(np.int32)
-        partners, counts = np.empty(starts[-1] + 1, np.int32), np.empty(starts[-1], np.int32)
-        tally = np.zeros(citations.size, np.int32)
-        _fill_rows(*citations.forward, *citations.backward, tally, *span, partners, counts)
-        return span[0], csr_array((counts, partners[:-1], starts), shape=(span[1] - span[0], citations.size))
 
-    return in_threads(work, _spans(lengths, BLOCK_PAIRS))
+def _pairs_of(citations: Graph, lengths: Ints, span: tuple[int, int]) -> tuple[int, Matrix]:
+    starts = np.concatenate([[0], np.cumsum(lengths[span[0] : span[1]])]).astype(np.int32)
+    partners, counts = np.empty(starts[-1] + 1, np.int32), np.empty(starts[-1], np.int32)
+    tally = np.zeros(citations.size, np.int32)
+    _fill_rows(*citations.forward, *citations.backward, tally, *span, partners, counts)
+    return span[0], csr_array((counts, partners[:-1], starts), shape=(span[1] - span[0], citations.size))
 
 
 def strengths(citations: Graph, pairs: Matrix) -> Matrix:
@@ -79,23 +90,21 @@ def strengths(citations: Graph, pairs: Matrix) -> Matrix:
     A node with k links adds 1/(k-1) to each of its pairs, so a long index says no more of a node than a short list
     does. In a graph with weights, that is multiplied by the lesser of its two links' weights.
     """
-    found = np.empty(pairs.nnz)
+    jobs = spans(_steps(citations) + 10 * np.diff(pairs.indptr).astype(np.int64), BLOCK_STEPS)
+    found = spread(partial(_strengths_of, citations, pairs.indptr, pairs.indices), jobs)
+    return with_values(pairs, joined(found, np.float64))
+
+
+def _strengths_of(citations: Graph, starts: Ints, partners: Ints, span: tuple[int, int]) -> Floats:
+    found = np.empty(starts[span[1]] - starts[span[0]])
     lists = *citations.forward, citations.weights, *citations.backward, citations.backward_weights
-
-    def work(span: tuple[int, int]) -> None:
-        _weigh_rows(*lists, pairs.indptr, pairs.indices, np.zeros(citations.size), *span, found)
-
-    list(in_threads(work, _spans(_steps(citations), BLOCK_STEPS)))
-    return csr_array((found, pairs.indices, pairs.indptr), shape=pairs.shape)
+    _weigh_rows(*lists, starts, partners, np.zeros(citations.size), *span, found)
+    return found
 
 
 def _steps(citations: Graph) -> Ints:
     """Return what each row costs to count."""
     return citations.backward.sums(citations.forward.degrees().astype(np.float64)).astype(np.int64)
-
-
-def _scratch(size: int) -> tuple[Ints, Ints]:
-    return np.zeros(size, np.int32), np.empty(size + 1, np.uint32)
 
 
 @kernel
@@ -130,7 +139,7 @@ def _count_rows(
                     keys[row, place - 1] = keys[row, place]
                     place += 1
                 keys[row, place - 1] = key
-        lengths[a] = higher
+        lengths[row] = higher
 
 
 @kernel
@@ -176,6 +185,8 @@ def _weigh_rows(
     found: Floats,
 ) -> None:
     for a in range(first, last):
+        if pair_starts[a] == pair_starts[a + 1]:
+            continue
         for k in range(pair_starts[a], pair_starts[a + 1]):
             tally[partners[k]] = 0
         for i in range(back_starts[a], back_starts[a + 1]):
@@ -187,4 +198,4 @@ def _weigh_rows(
                 else:
                     tally[targets[j]] += share * min(weights[j], back_weights[i])
         for k in range(pair_starts[a], pair_starts[a + 1]):
-            found[k] = tally[partners[k]]
+            found[k - pair_starts[first]] = tally[partners[k]]

@@ -5,9 +5,9 @@ pieces is split. The order of the nodes comes from the seed and there is one thr
 """
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from crawlproj.graph.adjacency import AdjacencyLists, Floats, Graph, Ints, Matrix, by_size
+from crawlproj.graph.blocks import merged
 from crawlproj.graph.components import weak_components
 from crawlproj.graph.kernels import kernel
 
@@ -18,36 +18,35 @@ def find_communities(weights: Matrix, seed: int = 0) -> Ints:
     """Return each node's community, from 0 for the largest. `weights` is a symmetric matrix of floats."""
     rng, level, members = np.random.default_rng(seed), weights, np.arange(weights.shape[0])
     while size := level.shape[0]:
-        labels, strength = np.arange(size, dtype=np.uint32), level.sum(axis=1)
+        labels, strength = np.arange(size, dtype=np.uint32), level @ np.ones(size)
         scratch = np.zeros(size), np.empty(size + 1, np.uint32), np.ones(size, np.bool_)
         queue = rng.permutation(size).astype(np.uint32)
         _move_nodes(
             *AdjacencyLists.of(level), level.data, strength, strength.copy(), strength.sum(), *scratch, queue, labels
         )
-        kept, merged = np.unique(labels, return_inverse=True)
+        kept, numbers = np.unique(labels, return_inverse=True)
         if len(kept) == size:
             break
-        level, members = between(level, merged), merged[members]
+        level, members = between(level, numbers), numbers[members]
     return by_size(weak_components(within(weights, members).forward))
 
 
 def within(weights: Matrix, labels: Ints) -> Graph:
     """Return the network without its links between communities."""
-    return Graph(weights).keeping(np.repeat(labels, np.diff(weights.indptr)) == labels[weights.indices])
+    return Graph(weights).keeping(lambda sources, targets: labels[sources] == labels[targets])
 
 
 def between(weights: Matrix, labels: Ints) -> Matrix:
     """Return the total weight from each community to each, itself included."""
-    size, count = len(labels), int(labels.max(initial=-1)) + 1
-    labels = labels.astype(np.int32)
-    rows = csr_array((np.ones(size), (labels, np.arange(size, dtype=np.int32))), shape=(count, size))
-    return rows @ csr_array((weights.data, labels[weights.indices], weights.indptr), shape=(size, count))
+    count, labels = int(labels.max(initial=-1)) + 1, labels.astype(np.int32)
+    return merged(weights, labels, labels, (count, count), np.float64)
 
 
 def modularity(weights: Matrix, labels: Ints) -> float:
-    merged = between(weights, labels)
-    total = merged.sum()
-    return float(merged.diagonal().sum() / total - ((merged.sum(axis=1) / total) ** 2).sum()) if total else 0.0
+    sums = between(weights, labels)
+    volumes = sums @ np.ones(sums.shape[0])
+    total = volumes.sum()
+    return float(sums.diagonal().sum() / total - ((volumes / total) ** 2).sum()) if total else 0.0
 
 
 @kernel

@@ -10,10 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crawlproj.graph.adjacency import Flags, Graph, Ints, by_size, ranks_within
-from crawlproj.graph.bfs import SOURCES_AT_ONCE, distance_counts, distances_from, shortest_path
+from crawlproj.graph.adjacency import AdjacencyLists, Flags, Graph, Ints, by_size, ranks_within
+from crawlproj.graph.bfs import SOURCES_AT_ONCE, DistanceCounts, distance_counts, distances_from, shortest_path
 from crawlproj.graph.distances import WORK_BUDGET
-from crawlproj.graph.kernels import in_threads, kernel
+from crawlproj.graph.jobs import spread
+from crawlproj.graph.kernels import kernel
 
 LEAST_ROUNDS = 8
 MOST_ROUNDS = 256
@@ -47,9 +48,7 @@ def find_diameter(graph: Graph, strong: Ints, rounds: int | None = None) -> Diam
         if not len(sources := _highest(bounds.upper, bounds.upper > longest)):
             break
         targets = _highest(bounds.from_core, bounds.open_targets)
-        ahead, behind = in_threads(
-            lambda job: distance_counts(*job), [(graph.forward, sources), (graph.backward, targets)]
-        )
+        ahead, behind = spread(_search, [(graph.forward, sources), (graph.backward, targets)])
         if ahead.eccentricities.max() > longest:
             longest, source = int(ahead.eccentricities.max()), int(sources[ahead.eccentricities.argmax()])
         if behind.eccentricities.max(initial=0) > longest:
@@ -59,6 +58,10 @@ def find_diameter(graph: Graph, strong: Ints, rounds: int | None = None) -> Diam
         bounds.tighten()
     path = longest_path_from(graph, source)
     return Diameter(path, max(len(path) - 1, int(bounds.upper.max())))
+
+
+def _search(job: tuple[AdjacencyLists, Ints]) -> DistanceCounts:
+    return distance_counts(*job)
 
 
 def _highest(values: Ints, among: Flags) -> Ints:

@@ -13,7 +13,7 @@ from scipy.special import stdtrit
 
 from crawlproj.graph.adjacency import Floats, Graph, Ints
 from crawlproj.graph.bfs import SOURCES_AT_ONCE, distance_counts
-from crawlproj.graph.kernels import in_threads
+from crawlproj.graph.jobs import spread
 
 WORK_BUDGET = 6e10  # sources times links: the most work that is done unless `exact` is asked for
 LEAST_BATCHES = 16
@@ -92,7 +92,7 @@ def _search(graph: Graph, sources: Ints, progress: Progress, parts: int) -> tupl
     """Return counts by distance with the batches dealt into `parts` rows, and the top (eccentricity, source)."""
     batches = [sources[first : first + SOURCES_AT_ONCE] for first in range(0, len(sources), SOURCES_AT_ONCE)]
     rows, eccentric = np.zeros((parts, 1)), (0, 0)
-    for number, (counts, eccentricities) in enumerate(in_threads(partial(distance_counts, graph.forward), batches)):
+    for number, (counts, eccentricities) in enumerate(spread(partial(distance_counts, graph.forward), batches)):
         if len(counts) > rows.shape[1]:
             rows = _widened(rows, len(counts))
         rows[number % parts, 1 : len(counts)] += counts[1:]

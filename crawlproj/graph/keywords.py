@@ -4,15 +4,16 @@ A word counts once for a page, however often its title and anchors repeat it. Wi
 that have the word, and q the share of all other pages, its score is p·log(p/q).
 """
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.sparse import csr_array
 
-from crawlproj.graph.adjacency import Ints, Matrix, ranks_within
+from crawlproj.graph.adjacency import Floats, Ints, Matrix, ranks_within
+from crawlproj.graph.blocks import Entries, column_counts, gather, merged, row_blocks, stack
+from crawlproj.graph.disk import on_disk
 from crawlproj.graph.kernels import in_threads
 
 PER_GROUP = 10
@@ -39,16 +40,25 @@ def find_words(
         for pages, strings in texts
         for first in range(0, len(pages), TEXTS_AT_ONCE)
     ]
-    parts = list(in_threads(lambda batch: _split(*batch), batches))
-    words = pa.chunked_array([part[1] for part in parts], pa.dictionary(pa.int32(), pa.string())).combine_chunks()
-    rows = np.concatenate([np.empty(0, np.int32), *(part[0] for part in parts)])
-    vocabulary, columns = words.dictionary, words.indices.to_numpy()
-    pages = csr_array((np.ones(len(rows), np.bool_), (rows, columns)), shape=(size, len(vocabulary)))
-    order = pc.sort_indices(vocabulary).to_numpy()
-    commonest = order[np.argsort(-np.bincount(pages.indices, minlength=len(order))[order], kind="stable")[:COMMONEST]]
+    parts = [
+        (on_disk(rows), on_disk(found.indices.to_numpy()), found.dictionary)
+        for rows, found in in_threads(lambda batch: _split(*batch), batches)
+    ]
+    spellings = pa.chunked_array([part[2] for part in parts], pa.string())
+    vocabulary = pc.unique(spellings).sort()
+    numbers = pc.index_in(spellings, vocabulary).to_numpy()
+
+    def entries() -> Iterator[Entries]:
+        first = 0
+        for rows, found, spelt in parts:
+            yield Entries(rows, numbers[first + found])
+            first += len(spelt)
+
+    pages = gather(entries(), (size, len(vocabulary)), np.bool_)
+    commonest = np.argsort(-column_counts(pages), kind="stable")[:COMMONEST]
     stops = pa.array(list(stop_words(vocabulary.take(commonest).to_pylist())), pa.string())
-    kept = order[~pc.is_in(vocabulary, stops).to_numpy(zero_copy_only=False)[order]]
-    return Words(vocabulary.take(kept), pages[:, kept])
+    kept = np.flatnonzero(~pc.is_in(vocabulary, stops).to_numpy(zero_copy_only=False))
+    return Words(vocabulary.take(kept), stack((block[:, kept] for _, block in row_blocks(pages)), len(kept), np.bool_))
 
 
 def _split(pages: Ints, texts: pa.ChunkedArray) -> tuple[Ints, pa.DictionaryArray]:
@@ -74,27 +84,35 @@ def keywords(words: Words, groups: Ints, wholes: Ints | None = None) -> pa.Table
     `wholes` numbers the larger sets of pages within which groups are compared. Without it, all pages are one.
     """
     sizes, found = _word_counts(words, groups)
-    found = found.tocoo()
-    group, word, inside = found.row, found.col, found.data
+    whole_of = np.zeros(len(sizes), np.int32)
     if wholes is None or not found.nnz:
-        around, everywhere = len(groups), np.bincount(words.pages.indices, minlength=len(words.vocabulary))[word]
+        wholes, everywhere = None, column_counts(words.pages)
     else:
-        whole_of = np.zeros(len(sizes), np.int32)
         whole_of[groups[groups >= 0]] = wholes[groups >= 0]
         whole_sizes, totals = _word_counts(words, wholes)
-        totals.sort_indices()
-        around, everywhere = whole_sizes[whole_of[group]], totals[whole_of[group], word]
-    elsewhere, others, share = everywhere - inside, around - sizes[group], inside / sizes[group]
-    # With no other page to compare with, the most frequent words are the best that can be said.
-    scores = share * np.where(others > 0, np.log(share * (others + 1) / (elsewhere + 0.5)), 1)
-    repeated = np.bincount(group[(inside > 1) & (scores > 0)], minlength=len(sizes)) > 0
-    kept = np.flatnonzero((scores > 0) & ((inside > 1) | ~repeated[group]))
-    kept = kept[np.argsort(word[kept], kind="stable")]
+    tables = []
+    for first, block in row_blocks(found):
+        block = block.tocoo()
+        group, word, inside = block.row + first, block.col, block.data
+        if wholes is None or not block.nnz:
+            around, holders = len(groups), inside if wholes is not None else everywhere[word]
+        else:
+            around, holders = whole_sizes[whole_of[group]], totals[whole_of[group], word]
+        elsewhere, others, share = holders - inside, around - sizes[group], inside / sizes[group]
+        # With no other page to compare with, the most frequent words are the best that can be said.
+        scores = share * np.where(others > 0, np.log(share * (others + 1) / (elsewhere + 0.5)), 1)
+        tables.append(_best(words, group, word, inside, scores))
+    return pa.concat_tables(tables).sort_by([("group", "ascending"), ("place", "ascending")])
+
+
+def _best(words: Words, group: Ints, word: Ints, inside: Ints, scores: Floats) -> pa.Table:
+    """A word of one page counts only in a group that has no other. Equal scores go in the order of the words."""
+    repeated = np.isin(group, group[(inside > 1) & (scores > 0)])
+    kept = np.flatnonzero((scores > 0) & ((inside > 1) | ~repeated))
     places = ranks_within(group[kept], -scores[kept])
     kept, places = kept[places < PER_GROUP], places[places < PER_GROUP]
     columns = {"group": group[kept], "place": places + 1, "keyword": words.vocabulary.take(word[kept])}
-    table = pa.table(columns | {"pages": inside[kept], "score": scores[kept]})
-    return table.sort_by([("group", "ascending"), ("place", "ascending")])
+    return pa.table(columns | {"pages": inside[kept], "score": scores[kept]})
 
 
 def listed_keywords(found: pa.Table, groups: int) -> pa.Array:
@@ -106,7 +124,5 @@ def listed_keywords(found: pa.Table, groups: int) -> pa.Array:
 
 def _word_counts(words: Words, groups: Ints) -> tuple[Ints, Matrix]:
     """Return how many pages each group has, and how many of them have each word."""
-    members = np.flatnonzero(groups >= 0).astype(np.int32)
-    sizes = np.bincount(groups[members])
-    membership = csr_array((np.ones(len(members), np.int32), (groups[members], members)), (len(sizes), len(groups)))
-    return sizes, membership @ words.pages
+    sizes = np.bincount(groups[groups >= 0])
+    return sizes, merged(words.pages, groups, None, (len(sizes), len(words.vocabulary)), np.int32)

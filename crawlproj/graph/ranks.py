@@ -111,7 +111,7 @@ def _with_jumps(followed: Floats) -> Floats:
 
 def weighted_pagerank(weights: Matrix) -> Floats:
     """PageRank, to six places, on a symmetric matrix of weights with no empty row."""
-    strength = weights.sum(axis=1, dtype=np.float64)
+    strength = weights @ np.ones(weights.shape[0])
     ranks: Floats = strength / strength.sum()
     while len(ranks):
         ranks, before = _with_jumps(weights @ (DAMPING * ranks / strength)), ranks

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ from crawlproj.graph.adjacency import Graph, Ints, by_size
 from crawlproj.graph.components import BOW_TIE, bow_tie, strong_components, weak_components
 from crawlproj.graph.cycles import BUDGET, shortest_cycles
 from crawlproj.graph.diameter import Diameter, find_diameter, longest_path_from
+from crawlproj.graph.disk import on_disk
 from crawlproj.graph.distances import Distances, Progress, measure_distances
+from crawlproj.graph.jobs import spread_whole
 from crawlproj.graph.powerlaw import fit_power_law
 from crawlproj.graph.triangles import Triangles, count_triangles
 
@@ -33,8 +36,8 @@ def measure_topology(
     parts = bow_tie(graph, strong, weak)
     measures: dict[str, Any] = {"nodes": graph.size, "edges": graph.links}
     measures["mean_degree"] = graph.links / max(1, graph.size)
-    for name, values in degrees.items():
-        fit = fit_power_law(values, seed)
+    fits = spread_whole(partial(fit_power_law, values, seed) for values in degrees.values())
+    for (name, values), fit in zip(degrees.items(), fits, strict=True):
         measures |= {f"max_{name}": int(values.max(initial=0)), f"{name}_fit": fit and asdict(fit)}
     measures |= {
         "strong_components": len(np.bincount(strong)),
@@ -45,11 +48,13 @@ def measure_topology(
     stage("Triangles and cycles")
     triangles = count_triangles(graph)
     measures |= _cycle_measures(graph, strong, triangles, exact)
+    columns = degrees | {"strong_component": by_size(strong), "weak_component": weak, "bow_tie": parts}
+    columns = {name: on_disk(values) for name, values in (columns | {"clustering": triangles.clustering}).items()}
+    del degrees, weak, triangles
     distances = measure_distances(graph, exact, seed, stage("Distances"))
     stage("Diameter")
     measures |= _distance_measures(graph, distances, _diameter(graph, strong, distances))
-    columns = {"strong_component": by_size(strong), "weak_component": weak, "bow_tie": parts}
-    return Topology(measures, degrees | columns | {"clustering": triangles.clustering}, distances)
+    return Topology(measures, columns, distances)
 
 
 def _cycle_measures(graph: Graph, strong: Ints, triangles: Triangles, exact: bool) -> dict[str, Any]:

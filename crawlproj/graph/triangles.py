@@ -5,14 +5,18 @@ A triangle is then met exactly once, and two bits on each entry tell whether it 
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from crawlproj.graph.adjacency import Floats, Graph, Ints
-from crawlproj.graph.kernels import THREADS, in_threads, kernel
+from crawlproj.graph.blocks import row_spans
+from crawlproj.graph.disk import Spool
+from crawlproj.graph.jobs import spread, width
+from crawlproj.graph.kernels import kernel
 
 OUT, IN = 1, 2
-STRIPE = 256  # nodes that a thread takes at a time
+STRIPE = 256  # nodes that a job takes at a time
 
 
 @dataclass(frozen=True)
@@ -59,20 +63,31 @@ def _count_mutual(starts: Ints, targets: Ints, back_starts: Ints, sources: Ints,
 
 def count_triangles(graph: Graph) -> Triangles:
     neighbours = graph.forward.degrees() + graph.backward.degrees() - mutual_links(graph)
+    jobs, through, directed = width(), np.zeros(graph.size, np.int64), 0
+    for found, cycles in spread(partial(_count_stripes, *_oriented(graph, neighbours), jobs), range(jobs)):
+        through += found
+        directed += cycles
+    return Triangles(neighbours, through, directed)
+
+
+def _oriented(graph: Graph, neighbours: Ints) -> tuple[Ints, Ints, Ints]:
+    """Return each node's list of the neighbours that have more links, and the directions in which they are joined."""
     degree_order = (neighbours.astype(np.int64) << 32) + np.arange(graph.size)
-    room = int(neighbours.sum()) // 2 + 1
-    starts = np.zeros(graph.size + 1, np.uint32)
-    higher = np.empty(room, np.uint32)
-    directions = np.empty(room, np.uint8)
-    _orient(*graph.forward, *graph.backward, degree_order, np.zeros(graph.size, np.uint8), starts, higher, directions)
+    starts, marks = np.zeros(graph.size + 1, np.uint32), np.zeros(graph.size, np.uint8)
+    higher, directions = Spool(np.uint32), Spool(np.uint8)
+    for first, last in row_spans(neighbours):
+        room = int(neighbours[first:last].sum()) + 1
+        block = np.empty(room, np.uint32), np.empty(room, np.uint8)
+        end = _orient(*graph.forward, *graph.backward, degree_order, marks, starts, *block, first, last)
+        higher.append(block[0][:end])
+        directions.append(block[1][:end])
+    return starts, higher.array(), directions.array()
 
-    def count(thread: int) -> tuple[Ints, int]:
-        through = np.zeros(graph.size, np.int64)
-        marks, found = np.zeros(graph.size, np.uint8), np.empty(int(np.diff(starts).max(initial=0)) + 1, np.uint32)
-        return through, _count(starts, higher, directions, marks, found, through, thread * STRIPE, THREADS * STRIPE)
 
-    through, directed = zip(*in_threads(count, range(THREADS)), strict=True)
-    return Triangles(neighbours, sum(through[1:], through[0]), sum(directed))
+def _count_stripes(starts: Ints, higher: Ints, directions: Ints, jobs: int, job: int) -> tuple[Ints, int]:
+    through, marks = np.zeros(len(starts) - 1, np.int64), np.zeros(len(starts) - 1, np.uint8)
+    found = np.empty(int(np.diff(starts).max(initial=0)) + 1, np.uint32)
+    return through, _count(starts, higher, directions, marks, found, through, job * STRIPE, jobs * STRIPE)
 
 
 @kernel
@@ -86,9 +101,12 @@ def _orient(
     starts: Ints,
     higher: Ints,
     directions: Ints,
-) -> None:
+    first: int,
+    last: int,
+) -> int:
     end = 0
-    for v in range(len(marks)):
+    for v in range(first, last):
+        begin = end
         for i in range(out_starts[v], out_starts[v + 1]):
             w = targets[i]
             marks[w], higher[end] = OUT, w
@@ -99,12 +117,13 @@ def _orient(
             higher[end] = w
             end += is_higher & (marks[w] == 0)
             marks[w] |= IN * is_higher
-        starts[v + 1] = end
-        for i in range(starts[v], starts[v + 1]):
+        starts[v + 1] = starts[first] + end
+        for i in range(begin, end):
             directions[i] = marks[higher[i]]
             marks[higher[i]] = 0
         for i in range(out_starts[v], out_starts[v + 1]):
             marks[targets[i]] = 0
+    return end
 
 
 @kernel

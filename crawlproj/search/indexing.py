@@ -101,10 +101,12 @@ def _pageranks(database_url: str, crawl: Crawl) -> Weights:
     """PageRank is computed here, since the stored analysis may be missing, older, or one of hosts."""
     from crawlproj.analysis.crawl_graph import build_graph  # these take a second to import
     from crawlproj.analysis.options import Options
+    from crawlproj.graph.disk import files_in
     from crawlproj.graph.ranks import pagerank
+    from crawlproj.services.scratch import scratch_folder
     from crawlproj.store.analysis.snapshots import read_snapshot
 
-    with Database(database_url) as database:
+    with files_in(scratch_folder()), Database(database_url) as database:
         crawl_graph = build_graph(read_snapshot(database, crawl, None, lambda _: None), Options(raw=True))
-    ranks = pagerank(crawl_graph.graph)
+        ranks = pagerank(crawl_graph.graph)
     return crawl_graph.pages["id"].to_numpy(), ranks * len(ranks)

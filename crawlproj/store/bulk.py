@@ -15,10 +15,11 @@ from numpy.typing import NDArray
 from crawlproj.store.database import Database, Parameters
 
 ROWS_AT_ONCE = 50_000
-BYTES_AT_ONCE = 48 * 2**20
+BYTES_AT_ONCE = 16 * 2**20
 NULL = b"\xff\xff\xff\xff"
 _HEADER, _TRAILER = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff"
 _ARRAY_HEADER = 20  # bytes, with one dimension
+_ROW_OVERHEAD = 100  # bytes that Python adds to a row and its fields
 _TYPE_OIDS = {"i2": 21, "i4": 23, "i8": 20, "f8": 701}
 
 
@@ -33,6 +34,14 @@ def write_table(database: Database, name: str, table: pa.Table, **constants: int
 
 
 def read_table(database: Database, query: str, parameters: Parameters, schema: pa.Schema) -> pa.Table:
+    parts = [schema.empty_table()]
+    read_batches(database, query, parameters, schema, parts.append)
+    return pa.concat_tables(parts)
+
+
+def read_batches(
+    database: Database, query: str, parameters: Parameters, schema: pa.Schema, take: Callable[[pa.Table], None]
+) -> None:
     nulls = {"null_values": [""], "strings_can_be_null": True, "quoted_strings_can_be_null": False}
     options = {
         "read_options": pyarrow.csv.ReadOptions(column_names=schema.names, block_size=2**24),
@@ -41,13 +50,11 @@ def read_table(database: Database, query: str, parameters: Parameters, schema: p
             column_types=schema, true_values=["t"], false_values=["f"], **nulls
         ),
     }
-    parts = [schema.empty_table()]
 
     def parse(rows: list[bytes]) -> None:
-        parts.append(pyarrow.csv.read_csv(pa.py_buffer(b"".join(rows)), **options))
+        take(pyarrow.csv.read_csv(pa.py_buffer(b"".join(rows)), **options))
 
     _copy_out(database, query, parameters, "csv", parse)
-    return pa.concat_tables(parts)
 
 
 def write_rows(database: Database, target: str, rows: Iterable[tuple[bytes, ...]]) -> None:
@@ -127,7 +134,7 @@ def _copy_out(
     def write(row: bytes) -> None:
         nonlocal rows, size
         rows.append(row)
-        size += len(row)
+        size += len(row) + _ROW_OVERHEAD
         if size > BYTES_AT_ONCE:
             take(rows)
             rows, size = [], 0

@@ -1,7 +1,7 @@
 """The stored results of an analysis."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 from itertools import repeat
 from typing import Any
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from crawlproj.errors import UserError
+from crawlproj.graph.blocks import row_blocks, with_values
 from crawlproj.store import bulk
 from crawlproj.store.analysis.names import AnalysisKey, remove_results
 from crawlproj.store.database import Database
@@ -19,6 +20,7 @@ from crawlproj.store.queries.tables import RESULTS
 from crawlproj.store.steering import deleted_host_since
 
 Blocks = Iterable[tuple[int, Any]]  # sparse matrices, each with the number of its first row
+EDGE_SCHEMA = pa.schema({"source": pa.int64(), "target": pa.int64(), "weight": pa.float64()})
 _MATRIX_COLUMNS = "crawl_id, analysis, node, others, counts"
 
 
@@ -48,8 +50,12 @@ def save_analysis(
         for name, table in tables.items():
             bulk.write_table(database, f"store.{name}", table, crawl_id=key.crawl_id, analysis=key.name)
         counts, weights = edges
-        last = repeat(bulk.NULL) if weights is None else bulk.list_fields(counts.indptr, weights, 8)
-        bulk.write_rows(database, f"store.edges ({_MATRIX_COLUMNS}, weights)", _matrix_rows(key, 0, counts, last))
+        weighed = row_blocks(with_values(counts, weights)) if weights is not None else None
+        for first, block in row_blocks(counts):
+            last = repeat(bulk.NULL) if weighed is None else bulk.list_fields(block.indptr, next(weighed)[1].data, 8)
+            bulk.write_rows(
+                database, f"store.edges ({_MATRIX_COLUMNS}, weights)", _matrix_rows(key, first, block, last)
+            )
         for first, block in cocitations:
             bulk.write_rows(database, f"store.cocitations ({_MATRIX_COLUMNS})", _matrix_rows(key, first, block))
     # Without statistics, the first query of the views would be planned as for empty tables.
@@ -69,18 +75,38 @@ def read_matrix(database: Database, key: AnalysisKey, name: str, size: int) -> A
     columns: list[NDArray[Any]] = [np.empty(0, np.int32)]
     counts = columns.copy()
 
-    def take(nodes: list[bytes], other_lists: list[bytes], count_lists: list[bytes], weights: list[bytes]) -> None:
-        lengths[bulk.numbers(nodes, 4) + 1], others = bulk.lists(other_lists, 4)
+    def take(nodes: NDArray[Any], row_lengths: NDArray[Any], others: NDArray[Any], values: NDArray[Any]) -> None:
+        lengths[nodes + 1] = row_lengths
         columns.append(others)
-        if weights[0]:
-            counts.append(bulk.lists(weights, 8, "f")[1])
-        else:
-            counts.append(bulk.lists(count_lists, 4)[1] if count_lists[0] else np.ones_like(others))
+        counts.append(values)
 
-    query = f"""select node, others, counts, {"weights" if name == "edges" else "null"} from store.{name}
-        where (crawl_id, analysis) = %s order by node"""
-    bulk.read_columns(database, query, [key], take)
+    _read_rows(database, key, name, take)
     starts = np.cumsum(lengths).astype(np.int32 if lengths.sum() < 2**31 else np.int64)
     matrix = csr_array((np.concatenate(counts), np.concatenate(columns), starts), shape=(size, size))
     matrix.sort_indices()
     return matrix
+
+
+def read_edges(database: Database, key: AnalysisKey, take: Callable[[pa.Table], None]) -> None:
+    """Call `take` with each batch of edges, in the order of their sources."""
+
+    def tabulate(nodes: NDArray[Any], lengths: NDArray[Any], others: NDArray[Any], values: NDArray[Any]) -> None:
+        take(pa.table([np.repeat(nodes, lengths), others, values], schema=EDGE_SCHEMA))
+
+    _read_rows(database, key, "edges", tabulate)
+
+
+def _read_rows(database: Database, key: AnalysisKey, name: str, take: Callable[..., None]) -> None:
+    """Call `take` with each batch of a matrix's rows: their numbers, their lengths, their columns and their values."""
+
+    def decode(nodes: list[bytes], other_lists: list[bytes], count_lists: list[bytes], weights: list[bytes]) -> None:
+        lengths, others = bulk.lists(other_lists, 4)
+        if weights[0]:
+            values = bulk.lists(weights, 8, "f")[1]
+        else:
+            values = bulk.lists(count_lists, 4)[1] if count_lists[0] else np.ones_like(others)
+        take(bulk.numbers(nodes, 4), lengths, others, values)
+
+    query = f"""select node, others, counts, {"weights" if name == "edges" else "null"} from store.{name}
+        where (crawl_id, analysis) = %s order by node"""
+    bulk.read_columns(database, query, [key], decode)

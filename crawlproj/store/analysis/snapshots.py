@@ -1,4 +1,4 @@
-"""A crawl's pages and links at one moment, read into arrays. A crawl that is running goes on undisturbed."""
+"""A crawl's pages and links at one moment, read into arrays on disk. A crawl that is running goes on undisturbed."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,11 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from crawlproj.graph.disk import TableSpool, on_disk, taken
+from crawlproj.graph.numbering import Numbering
 from crawlproj.items import ORPHAN_DEPTH
 from crawlproj.store import bulk
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
 from crawlproj.store.encoding import EDGE_LIST, NAMED
+from crawlproj.store.queries.status import counts
 
 ANCHORED_PAGES = 150_000  # a larger crawl's keywords come from the anchors of about this many, evenly spread
 UNFETCHED = "unfetched"  # the role of a URL that has no row in `pages`
@@ -69,6 +72,10 @@ class Links(NamedTuple):
         weights = None if self.weights is None else self.weights[kept]
         return Links(self.sources[kept], self.targets[kept], self.marks[kept], weights)
 
+    def on_disk(self) -> Links:
+        weights = None if self.weights is None else on_disk(self.weights)
+        return Links(on_disk(self.sources), on_disk(self.targets), on_disk(self.marks), weights)
+
 
 @dataclass
 class Snapshot:
@@ -90,17 +97,21 @@ def read_snapshot(
     with database.snapshot():
         now = database.value("select now()")
         parameters["weighted"] = crawl.spider == EDGE_LIST and database.value(_HAS_WEIGHTS, parameters)
-        schema = pa.schema({name: kind for name, (kind, _) in _COLUMNS.items()})
-        pages = bulk.read_table(database, _PAGES, parameters, schema)
-        links = _LinkReader(pages := pages.take(_order(pages["url"])), progress)
+        links = _LinkReader(pages := _read_pages(database, parameters), progress)
         bulk.read_columns(database, _UNCHANGED_LINKS, parameters, links.take)
         if database.value(f"select exists ({_CHANGED})", parameters):
             bulk.read_columns(database, _EARLIER_LINKS, parameters, links.take)
-    anchors, suspects = map(pa.concat_tables, (links.anchors, links.suspects))
-    return Snapshot(now, crawl, pages, links.blocks, anchors, suspects)
+    return Snapshot(now, crawl, pages, links.blocks, links.anchors.table(), links.suspects.table())
 
 
-def _order(urls: pa.ChunkedArray) -> pa.Array:
+def _read_pages(database: Database, parameters: dict[str, Any]) -> pa.Table:
+    spool = TableSpool(schema := pa.schema({name: kind for name, (kind, _) in _COLUMNS.items()}))
+    bulk.read_batches(database, _PAGES, parameters, schema, spool.append)
+    pages = spool.table()
+    return taken(pages, _order(pages["url"].combine_chunks()))
+
+
+def _order(urls: pa.Array) -> pa.Array:
     """Return the rows in the order of their URLs. An edge list's labels that are whole numbers go by value."""
     digits = pc.if_else(pc.ascii_is_decimal(urls), pc.binary_length(urls), 0)
     return pc.sort_indices(pa.table({"digits": digits, "url": urls}), [("digits", "ascending"), ("url", "ascending")])
@@ -110,13 +121,13 @@ class _LinkReader:
     """Collects batches of links, and turns the ids of their ends into row numbers of `pages`."""
 
     def __init__(self, pages: pa.Table, progress: Callable[[float], None]) -> None:
-        self._ids, self._progress, self._rows = pages["id"].combine_chunks(), progress, 0
+        self._numbering, self._progress, self._rows = Numbering(pages["id"].to_numpy()), progress, 0
         faulty = pc.or_(pages["error"].is_valid(), pages["placeholder"].is_valid())
         self._is_suspect = pc.or_(pc.greater_equal(pages["status"].fill_null(0), 300), faulty).to_numpy()
         self._stride = 1 + len(pages) // ANCHORED_PAGES
         self.blocks: list[Links] = []
-        self.anchors: list[pa.Table] = []
-        self.suspects: list[pa.Table] = []
+        self.anchors = TableSpool(pa.schema({"target": pa.int32(), "anchor": pa.string()}))
+        self.suspects = TableSpool(pa.schema({"source": pa.int32(), "target": pa.int32(), "anchor": pa.string()}))
         self.take([], [], [], [], [])  # gives the types, should there be no link
 
     def take(
@@ -128,11 +139,11 @@ class _LinkReader:
         weights: list[bytes],
     ) -> None:
         lengths, hashes = bulk.lists(target_lists, 8)
-        rows = pc.index_in(np.concatenate([bulk.numbers(ids, 8), hashes]), self._ids).fill_null(-1).to_numpy()
-        sources, targets = np.repeat(rows[: len(ids)], lengths), rows[len(ids) :]
+        sources, targets = np.repeat(self._numbering.of(bulk.numbers(ids, 8)), lengths), self._numbering.of(hashes)
         kept = np.flatnonzero((sources >= 0) & (targets >= 0))
         weighed = bulk.lists(weights, 8, "f")[1] if weights and weights[0] else None
-        self.blocks.append(links := Links(sources, targets, bulk.lists(mark_lists, 2)[1], weighed).keeping(kept))
+        links = Links(sources, targets, bulk.lists(mark_lists, 2)[1], weighed).keeping(kept)
+        self.blocks.append(links.on_disk())
         sources, targets = links.sources, links.targets
         # A list without anchors, as of an edge list, is one empty line and not one for each link.
         texts = [text or b"\n" * (n - 1) for text, n in zip(texts, lengths.tolist(), strict=True) if n]
@@ -144,7 +155,14 @@ class _LinkReader:
             pa.table({"source": sources[suspect], "target": targets[suspect], "anchor": anchors.take(kept[suspect])})
         )
         self._rows += len(ids)
-        self._progress(self._rows / max(1, len(self._ids)))
+        self._progress(self._rows / max(1, len(self._is_suspect)))
+
+
+def snapshot_size(database: Database, crawl: Crawl, unfetched: bool) -> tuple[int, int]:
+    """Return about how many rows of `pages` and how many links a snapshot will have, from the running totals."""
+    totals = counts(database, crawl.id)
+    others = totals.pending + sum(totals.skipped.values()) if unfetched else totals.skipped.get(NAMED, 0)
+    return totals.pages + others, totals.links
 
 
 def before_first_change(database: Database, crawl: Crawl) -> datetime | None:

@@ -3,6 +3,7 @@
 import pyarrow as pa
 
 from crawlproj.errors import UserError
+from crawlproj.graph.disk import TableSpool
 from crawlproj.store import bulk
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
@@ -27,4 +28,6 @@ def read_values(database: Database, crawl: Crawl, name: str) -> pa.Table:
     if name not in sources:
         raise UserError(f"The pages have no field or column {name!r}: use one of {', '.join(reversed(sources))}.")
     schema = pa.schema({"url": pa.string(), "value": pa.string()})
-    return bulk.read_table(database, _VALUES.format(sources[name]), {"crawl": crawl.name, "name": name}, schema)
+    spool, parameters = TableSpool(schema), {"crawl": crawl.name, "name": name}
+    bulk.read_batches(database, _VALUES.format(sources[name]), parameters, schema, spool.append)
+    return spool.table()

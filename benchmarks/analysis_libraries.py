@@ -81,7 +81,7 @@ def measures(links):
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", "More than 30% of hub")
-    links, totals = web_like(int(sys.argv[1]))[1], np.zeros(2)
+    links, totals = web_like(int(sys.argv[1])), np.zeros(2)
     print(f"{links.shape[0]:,} pages, {links.nnz:,} links; seconds for crawlproj, igraph, and the best other library")
     for name, ways in measures(links).items():
         ways[0]()  # compiles

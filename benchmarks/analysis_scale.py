@@ -6,10 +6,12 @@ python -m benchmarks.analysis_scale 280000 2800000 [--all-pairs]
 import json
 import os
 import sys
-from itertools import pairwise
+from itertools import repeat
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.sparse import csr_array, vstack
 
 from benchmarks.bench import bench
 from crawlproj.graph.adjacency import link_matrix
@@ -19,50 +21,64 @@ from crawlproj.store.crawls import ensure_crawl
 from crawlproj.store.database import Database
 from crawlproj.store.encoding import row_id
 
+PAGES_AT_ONCE = 300_000
+
+
+def host_starts(size, rng):
+    starts = np.cumsum(rng.lognormal(4.5, 1.6, size).astype(np.int64) + 5)
+    return np.concatenate([[0], starts[starts < size], [size]]).astype(np.int32)
+
+
+def link_blocks(starts, rng):
+    """Yield rows with about 20 links a page: three in ten to popular pages anywhere, the rest on site."""
+    size = int(starts[-1])
+    popular = rng.permutation(size).astype(np.int32)
+    for low in range(0, size, PAGES_AT_ONCE):
+        pages = np.arange(low, min(size, low + PAGES_AT_ONCE), dtype=np.int32)
+        degrees = (rng.lognormal(3.0, 0.9, len(pages)) * (rng.random(len(pages)) > 0.2)).astype(np.int32)
+        sources, hosts = np.repeat(pages, degrees), np.repeat(np.searchsorted(starts, pages, "right") - 1, degrees)
+        first, length = starts[hosts], np.diff(starts)[hosts]
+        kind, draw = rng.random((2, len(sources)))
+        menu = first + (length * draw**4).astype(np.int32)
+        nearby = first + (sources - first + (draw * 80).astype(np.int32) - 40) % length
+        targets = np.select([kind < 0.3, kind < 0.65], [popular[(size * draw**3).astype(np.int32)], menu], nearby)
+        yield low, link_matrix(size, sources, targets)[low : low + len(pages)]
+
 
 def web_like(size, seed=0):
-    """Return each page's host, and about 20 links a page: three in ten to popular pages anywhere, the rest on site."""
     rng = np.random.default_rng(seed)
-    starts = np.cumsum(rng.lognormal(4.5, 1.6, size).astype(np.int64) + 5)
-    starts = np.concatenate([[0], starts[starts < size], [size]]).astype(np.int32)
-    hosts = np.repeat(np.arange(len(starts) - 1, dtype=np.int32), np.diff(starts))
-    degrees = (rng.lognormal(2.93, 0.9, size) * (rng.random(size) > 0.2)).astype(np.int32)
-    sources = np.repeat(np.arange(size, dtype=np.int32), degrees)
-    first, length = starts[hosts[sources]], np.diff(starts)[hosts[sources]]
-    kind, draw = rng.random((2, len(sources)), np.float32)
-    menu = first + (length * draw**4).astype(np.int32) % length
-    nearby = first + (sources - first + (draw * 80).astype(np.int32) - 40) % length
-    anywhere = rng.permutation(size).astype(np.int32)[(size * draw**3).astype(np.int32) % size]
-    return hosts, link_matrix(size, sources, np.select([kind < 0.3, kind < 0.65], [anywhere, menu], nearby))
+    return csr_array(vstack([block for _, block in link_blocks(host_starts(size, rng), rng)]))
+
+
+def joined(*parts):
+    return pc.binary_join_element_wise(*(pa.array(p).cast(pa.string()) if np.ndim(p) else p for p in parts), "")
 
 
 def store_crawl(database, name, size):
-    hosts, links = web_like(size)
-    crawl = ensure_crawl(database, name, "domain", {}).id
-    urls = [
-        f"https://www.site{host}.example.edu/section{n // 50}/page-{n}.html" for n, host in enumerate(hosts.tolist())
-    ]
-    titles = np.array([f"Topic{host % 5000} word{n * n % 20011} page" for n, host in enumerate(hosts.tolist())], object)
-    ids, now = np.array([row_id(crawl, url) for url in urls]), pa.repeat("now", size)
-    rows = {"id": ids, "url": urls, "outcome": pa.repeat("fetched", size)}
-    bulk.write_table(database, "store.urls", pa.table(rows), crawl_id=crawl, site_id=0, depth=3)
-    rows = {
-        "id": ids,
-        "title": titles,
-        "mime": pa.repeat("text/html", size),
-        "fetched_at": now,
-        "first_fetched_at": now,
-    }
-    rows |= {"size": 400 * np.diff(links.indptr) + 999, "status": np.where(np.arange(size) % 500 == 499, 404, 200)}
-    bulk.write_table(database, "store.pages", pa.table(rows), crawl_id=crawl)
-    linking = np.diff(links.indptr) > 0
-    anchors = ("\n".join(titles[links.indices[a:b]]).encode() for a, b in pairwise(np.unique(links.indptr).tolist()))
-    lists = bulk.list_fields(links.indptr, ids[links.indices], 8), bulk.list_fields(links.indptr, 0 * links.indices, 2)
-    fields = (
-        (bulk.number_field(page, 8), bulk.number_field(crawl, 4), targets, marks, len(text).to_bytes(4) + text)
-        for page, targets, marks, text in zip(ids[linking].tolist(), *lists, anchors, strict=True)
-    )
-    bulk.write_rows(database, "store.links (id, crawl_id, targets, marks, anchors)", fields)
+    crawl, rng, n = ensure_crawl(database, name, "domain", {}).id, np.random.default_rng(0), np.arange(size)
+    starts = host_starts(size, rng)
+    hosts = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+    urls = joined("https://www.site", hosts, ".example.edu/section", n // 50, "/page-", n, ".html")
+    titles = joined("Topic", hosts % 5000, " word", n * n % 20011, " page")
+    ids, sizes = np.fromiter((row_id(crawl, url) for url in urls.to_pylist()), np.int64), np.empty(size, np.int64)
+    for low, links in link_blocks(starts, rng):
+        rows, degrees = slice(low, low + links.shape[0]), np.diff(links.indptr)
+        sizes[rows] = 400 * degrees + 999
+        anchors = pc.binary_join(pa.ListArray.from_arrays(np.unique(links.indptr), titles.take(links.indices)), "\n")
+        fields = (
+            map(bulk.number_field, ids[rows][degrees > 0].tolist(), repeat(8)),
+            repeat(bulk.number_field(crawl, 4)),
+            bulk.list_fields(links.indptr, ids[links.indices], 8),
+            bulk.list_fields(links.indptr, 0 * links.indices, 2),
+            map(bulk.text_field, anchors.to_pylist()),
+        )
+        bulk.write_rows(database, "store.links (id, crawl_id, targets, marks, anchors)", zip(*fields, strict=False))
+    order = np.argsort(ids)  # an index takes rows fastest in its own order
+    rows = pa.table({"id": ids, "url": urls}).take(order)
+    bulk.write_table(database, "store.urls", rows, crawl_id=crawl, site_id=0, depth=3, outcome="fetched")
+    rows = pa.table({"id": ids, "title": titles, "size": sizes, "status": np.where(n % 500 == 499, 404, 200)})
+    alike = {"crawl_id": crawl, "mime": "text/html", "fetched_at": "now", "first_fetched_at": "now"}
+    bulk.write_table(database, "store.pages", rows.take(order), **alike)
     database.run("analyze")
 
 

@@ -56,7 +56,8 @@ def assert_same(got, want):
     assert got[0] == approx(want[0]) and want[0]["edges"] > 0
     for name, table in want[1].items():
         for column, values in table.items():
-            assert got[1][name][column] == approx(values, rel=1e-5), (name, column)
+            expected = [approx(value, rel=1e-5) if isinstance(value, float) else value for value in values]
+            assert got[1][name][column] == expected, (name, column)
 
 
 @pytest.mark.parametrize("options", [{}, {"by": "folder"}, {"max_pairs": 50, "all_pairs": True, "exclude": "7$"}])

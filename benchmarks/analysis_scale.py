@@ -1,19 +1,24 @@
 """Time `crawlproj analyze` on a generated crawl, from PostgreSQL to stored results.
 
-python -m benchmarks.analysis_scale 280000 2800000 [--all-pairs]
+python -m benchmarks.analysis_scale 280000 [--workers 2] [OPTIONS OF ANALYZE]
 """
 
+import argparse
 import json
 import os
-import sys
-from itertools import repeat
+import re
+import time
+from itertools import count, repeat
+from pathlib import Path
 
 import numpy as np
+import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
+from distributed import Client
 from scipy.sparse import csr_array, vstack
 
-from benchmarks.bench import bench
+from benchmarks.bench import BIN, bench, seal
 from crawlproj.graph.adjacency import link_matrix
 from crawlproj.services.postgres import Cluster
 from crawlproj.store import bulk
@@ -22,6 +27,7 @@ from crawlproj.store.database import Database
 from crawlproj.store.encoding import row_id
 
 PAGES_AT_ONCE = 300_000
+SHARED_BYTES = r"select coalesce(sum(pg_table_size(oid)), 0)::float from pg_class where relname ~ '^blocks_\d+$'"
 
 
 def host_starts(size, rng):
@@ -82,21 +88,62 @@ def store_crawl(database, name, size):
     database.run("analyze")
 
 
-def timed_analysis(made, *arguments):
-    cpu = sum(os.times()[2:4])
-    timed = made.crawlproj("analyze", "--json", *arguments)
+def cpu_seconds(process):
+    return sum(psutil.Process(process.pid).cpu_times()[:2])
+
+
+def memory_and_disk(pid):
+    """Return the bytes that a process holds, mapped files aside, and those of the nameless files that it maps."""
+    held = re.findall(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    mapped = re.findall(r"^(\w+)-(\w+) .*\(deleted\)$", Path(f"/proc/{pid}/maps").read_text(), re.MULTILINE)
+    return 1024 * sum(map(int, held)), sum(int(end, 16) - int(start, 16) for start, end in mapped)
+
+
+def timed_analysis(made, database, *arguments):
+    cpu, peaks, looks = sum(os.times()[2:4]), np.zeros(3), count()
+    process = made.start(BIN / "crawlproj", "analyze", "web", "--json", *arguments)
+    while process.poll() is None:
+        shared = 0 if next(looks) % 20 else database.value(SHARED_BYTES)
+        peaks = np.maximum(peaks, [*memory_and_disk(process.pid), shared])
+        time.sleep(0.1)
+    timed = made.finish(process)
     stages, brace, rest = timed.out.partition("{")
-    summary = json.loads(brace + rest)
+    summary, (memory, disk, shared) = json.loads(brace + rest), peaks / 1e6
     print(
-        f"{stages}{' '.join(arguments)}: {summary['nodes']:,} pages, {summary['edges']:,} links, "
+        f"{stages}{summary['nodes']:,} pages, {summary['edges']:,} links, "
         f"{summary['cocitation']['stored']:,} pairs stored; {timed.seconds:.0f} s, "
-        f"{sum(os.times()[2:4]) - cpu:.0f} s of CPU, {timed.megabytes:,.0f} MiB",
+        f"{sum(os.times()[2:4]) - cpu:.0f} s of CPU, {memory:,.0f} MB of memory, {disk:,.0f} MB of disk, "
+        f"{shared:,.0f} MB of blocks in PostgreSQL",
         flush=True,
     )
 
 
+def timed_on_cluster(made, database, workers, *arguments):
+    """PostgreSQL is reached by a Unix socket, so all that crosses the sealed network is Dask's."""
+    address, common = "tcp://127.0.0.1:8786", ("--host", "127.0.0.1", "--no-dashboard")
+    worker = "worker", address, "--nthreads", 1, "--no-nanny", "--memory-limit", 0
+    dask = [made.start(BIN / "dask", *words, *common) for words in [["scheduler"], *[worker] * workers]]
+    try:
+        with Client(address, timeout=120) as client:
+            client.wait_for_workers(workers, 120)
+        cpu, sent = np.array([*map(cpu_seconds, dask)]), psutil.net_io_counters().bytes_sent
+        timed_analysis(made, database, "--scheduler", address, *arguments)
+        cpu, sent = [*map(cpu_seconds, dask)] - cpu, psutil.net_io_counters().bytes_sent - sent
+        print(f"CPU: {cpu[0]:.0f} s in the scheduler, {cpu[1:].round()} in the workers; Dask sent {sent / 1e6:,.0f} MB")
+    finally:
+        for process in dask:
+            process.kill()
+            process.wait()
+
+
 if __name__ == "__main__":
-    for size in map(int, filter(str.isdigit, sys.argv[1:])):
-        with bench() as made, Database(Cluster(made.folder / "home").url) as database:
-            store_crawl(database, "web", size)
-            timed_analysis(made, "web", *(word for word in sys.argv[1:] if word.startswith("--")))
+    parser = argparse.ArgumentParser()
+    parser.add_argument("pages", type=int)
+    parser.add_argument("--workers", type=int, help="analyse again, on a Dask cluster of so many")
+    options, arguments = parser.parse_known_args()
+    seal()
+    with bench() as made, Database(Cluster(made.folder / "home").url) as database:
+        store_crawl(database, "web", options.pages)
+        timed_analysis(made, database, *arguments)
+        if options.workers:
+            timed_on_cluster(made, database, options.workers, *arguments)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from io import BytesIO
+from operator import call
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -87,6 +88,9 @@ class DaskWorkers:
                 yield _result(running.popleft())
         while running:
             yield _result(running.popleft())
+
+    def whole[Result](self, measures: Iterable[Callable[[], Result]]) -> Iterator[Result]:
+        return self.map(call, measures)
 
     def _pickled(self, value: object) -> bytes:
         pickler = pickle.Pickler(data := BytesIO(), pickle.HIGHEST_PROTOCOL)

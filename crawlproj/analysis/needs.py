@@ -7,8 +7,9 @@ from typing import Self
 import psutil
 
 from crawlproj.errors import UserError
-from crawlproj.graph.blocks import BLOCK, WINDOW_BLOCKS
+from crawlproj.graph.blocks import BLOCK, MOST_ENTRIES, WINDOW_BLOCKS
 from crawlproj.graph.kernels import THREADS
+from crawlproj.store.analysis.snapshots import TOO_LARGE
 
 # In bytes, fitted to the runs in docs/figures.md.
 AT_START = 250e6
@@ -25,14 +26,23 @@ class Needs:
     memory: float
     disk: float
     on_a_worker: float  # memory and mapped files together
+    threads: int
 
     @classmethod
     def of(cls, nodes: int, links: int) -> Self:
+        """Threads that add to the memory are used only while half of it stays free, to cache the files."""
+        if links > MOST_ENTRIES:
+            raise UserError(
+                f"An analysis takes up to {MOST_ENTRIES:,} links, and this crawl has {links:,}: {TOO_LARGE}"
+            )
         fixed = AT_START + BUFFERS_PER_LINK * min(links, WINDOW_BLOCKS * BLOCK)
+        per_node = max(MEMORY_PER_NODE, (free_memory() / 2 - fixed) / max(1, nodes))
+        threads = min(THREADS, int(per_node // SEARCH_PER_NODE))
         return cls(
-            fixed + nodes * max(MEMORY_PER_NODE, SEARCH_PER_NODE * THREADS),
+            fixed + nodes * max(MEMORY_PER_NODE, SEARCH_PER_NODE * threads),
             DISK_PER_LINK * links + DISK_PER_NODE * nodes,
             AT_START + SHARED_PER_LINK * links + (SHARED_PER_NODE + MEMORY_PER_NODE) * nodes,
+            threads,
         )
 
     def describe(self, folder: Path) -> str:

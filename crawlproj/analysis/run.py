@@ -26,6 +26,7 @@ from crawlproj.errors import UserError
 from crawlproj.graph.components import BOW_TIE
 from crawlproj.graph.disk import files_in
 from crawlproj.graph.distances import Progress
+from crawlproj.graph.jobs import Threads, run_on
 from crawlproj.graph.ranks import pagerank
 from crawlproj.graph.topology import Stage, measure_topology
 from crawlproj.services.scratch import scratch_folder
@@ -69,7 +70,7 @@ def analyse(
     drop_abandoned(database)
     needs = Needs.of(*snapshots.snapshot_size(database, crawl, options.outside))
     needs.check(folder)
-    with files_in(folder), ExitStack() as stack:
+    with files_in(folder), run_on(Threads(needs.threads)), ExitStack() as stack:
         if scheduler is not None:
             from crawlproj.analysis.cluster import on_cluster  # only this imports Dask
 

@@ -6,6 +6,7 @@ A job's work is a function of a module, or a `partial` of one. It changes no arg
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 from operator import call
 from typing import Any, Protocol
 
@@ -19,8 +20,26 @@ class Workers(Protocol):
     def map(self, work: Callable[[Any], Any], jobs: Iterable[Any]) -> Iterator[Any]:
         """Yield each job's result, in order."""
 
+    def whole[Result](self, measures: Iterable[Callable[[], Result]]) -> Iterator[Result]:
+        """Yield the result of each measure, in order."""
 
-_WORKERS = ContextVar[Workers | None]("workers", default=None)
+
+@dataclass(frozen=True)
+class Threads:
+    count: int = THREADS
+
+    def width(self) -> int:
+        return self.count
+
+    def map(self, work: Callable[[Any], Any], jobs: Iterable[Any]) -> Iterator[Any]:
+        return in_threads(work, jobs, self.count)
+
+    def whole[Result](self, measures: Iterable[Callable[[], Result]]) -> Iterator[Result]:
+        """They take turns, to use the memory of one."""
+        return map(call, measures)
+
+
+_WORKERS = ContextVar[Workers]("workers", default=Threads())  # noqa: B039
 
 
 @contextmanager
@@ -30,14 +49,14 @@ def run_on(workers: Workers) -> Iterator[None]:
 
 
 def width() -> int:
-    return workers.width() if (workers := _WORKERS.get()) else THREADS
+    return _WORKERS.get().width()
 
 
 def spread[Job, Result](work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
     """Yield each job's result, in order."""
-    return workers.map(work, jobs) if (workers := _WORKERS.get()) else in_threads(work, jobs)
+    return _WORKERS.get().map(work, jobs)
 
 
 def spread_whole[Result](measures: Iterable[Callable[[], Result]]) -> Iterator[Result]:
-    """Yield the result of each. A cluster runs them side by side. Here they take turns, to use the memory of one."""
-    return workers.map(call, measures) if (workers := _WORKERS.get()) else map(call, measures)
+    """Yield the result of each measure that cannot be cut into jobs. A cluster runs them side by side."""
+    return _WORKERS.get().whole(measures)

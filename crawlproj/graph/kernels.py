@@ -31,6 +31,8 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(THREADS)
 
 
-def in_threads[Job, Result](work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+def in_threads[Job, Result](
+    work: Callable[[Job], Result], jobs: Iterable[Job], threads: int = THREADS
+) -> Iterator[Result]:
     """Yield each job's result in order. Few jobs run ahead, which bounds memory and lets Ctrl-C through."""
-    yield from _pool(os.getpid()).map(work, jobs, buffersize=THREADS + 1)
+    yield from _pool(os.getpid()).map(work, jobs, buffersize=THREADS + 1 if threads == THREADS else threads)

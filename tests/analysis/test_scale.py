@@ -18,6 +18,8 @@ from crawlproj.analysis import cluster, needs
 from crawlproj.api import Study
 from crawlproj.errors import UserError
 from crawlproj.formats import parquet_folder
+from crawlproj.graph.jobs import Threads
+from crawlproj.store.analysis import snapshots
 from crawlproj.store.analysis.names import AnalysisKey
 from crawlproj.store.analysis.shared_arrays import SharedArrays
 from crawlproj.store.database import Database
@@ -80,10 +82,25 @@ def test_what_cannot_fit_is_refused_before_it_starts(weighted, monkeypatch, tmp_
     with monkeypatch.context() as patch, pytest.raises(UserError, match=r"GB of disk, and .*scratch has"):
         patch.setattr(needs, "DISK_PER_LINK", 1e15)
         weighted.analyze()
+    for module, limit, words in ((needs, "MOST_ENTRIES", "up to 99 links"), (snapshots, "MOST_TEXT", "column url")):
+        with monkeypatch.context() as patch, pytest.raises(UserError, match=words):
+            patch.setattr(module, limit, 99)
+            weighted.analyze()
     monkeypatch.setattr(needs, "CGROUP", tmp_path / "memory.max")
     needs.CGROUP.write_text("100000000\n")
     with pytest.raises(UserError, match=r"MB of memory, and 100 MB is free"):
         weighted.analyze()
+
+
+def test_fewer_threads_run_where_memory_is_short(monkeypatch):
+    begun = []
+    for done, _ in enumerate(Threads(1).map(begun.append, range(20)), 1):
+        assert len(begun) <= done + (2 if needs.THREADS == 1 else 1)
+    monkeypatch.setattr(needs, "THREADS", 8)
+    for free, threads in ((64e9, 8), (4e9, 3)):
+        monkeypatch.setattr(needs, "free_memory", lambda free=free: free)
+        found = needs.Needs.of(13_000_000, 260_000_000)
+        assert found.threads == threads and found.memory < free
 
 
 def test_an_analysis_says_what_it_needs_and_does_not_import_dask(weighted, database_url):

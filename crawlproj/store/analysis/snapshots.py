@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from crawlproj.errors import UserError
 from crawlproj.graph.disk import TableSpool, on_disk, taken
 from crawlproj.graph.numbering import Numbering
 from crawlproj.items import ORPHAN_DEPTH
@@ -21,6 +22,8 @@ from crawlproj.store.queries.status import counts
 
 ANCHORED_PAGES = 150_000  # a larger crawl's keywords come from the anchors of about this many, evenly spread
 UNFETCHED = "unfetched"  # the role of a URL that has no row in `pages`
+MOST_TEXT = 2_000_000_000  # bytes in one column, since Arrow's strings have 32-bit offsets
+TOO_LARGE = "export its links, and analyse them in another engine."
 _COLUMNS = {  # each with its SQL for a page
     "id": (pa.int64(), "u.id"),
     "url": (pa.string(), "u.url"),
@@ -108,6 +111,9 @@ def _read_pages(database: Database, parameters: dict[str, Any]) -> pa.Table:
     spool = TableSpool(schema := pa.schema({name: kind for name, (kind, _) in _COLUMNS.items()}))
     bulk.read_batches(database, _PAGES, parameters, schema, spool.append)
     pages = spool.table()
+    for name in pages.column_names:
+        if pages[name].nbytes > MOST_TEXT and pages[name].type == pa.string():
+            raise UserError(f"The column {name} of this crawl has more text than an analysis takes: {TOO_LARGE}")
     return taken(pages, _order(pages["url"].combine_chunks()))
 
 

@@ -2,14 +2,18 @@
 
 import json
 import random
+import re
 import tarfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 
 from benchmarks.focus_campus import DESCRIPTIONS, campus
-from crawlproj.focus.clues import Clue, Example, FetchResult, read_clues
+from crawlproj.focus.clues import Clue, Example, FetchResult, read_clues, url_hash
+from crawlproj.focus.forms import form_of
+from crawlproj.focus.profiles import Profile
 from crawlproj.focus.simulation import SimulatedCrawl
 from crawlproj.focus.topic import Topic
 from crawlproj.focus.words import link_names
@@ -18,6 +22,20 @@ from crawlproj.parsing.pages import PageReader
 from crawlproj.parsing.urls import normalise
 
 HTML = {b"content-type": [b"text/html; charset=utf-8"]}
+MANUAL_TOPICS = {  # the descriptions are model-written
+    "auth|access": {
+        "ja": "認証と承認、アクセス制御",
+        "ko": "인증과 권한 부여, 접근 제어",
+        "fr": "authentification et contrôle d'accès",
+    },
+    "proxy|lbmethod": {
+        "ja": "プロキシと負荷分散",
+        "ko": "프록시와 부하 분산",
+        "fr": "mandataire et répartition de charge",
+    },
+    "cach": {"ja": "コンテンツのキャッシュ", "ko": "내용 캐시", "fr": "mise en cache du contenu"},
+    "/programs/": {"ja": "サーバとサポートプログラム", "ko": "서버와 지원 프로그램", "fr": "programmes et utilitaires"},
+}
 type Web = dict[str, tuple[Example, dict[str, Clue]]]
 
 
@@ -30,22 +48,20 @@ class Task:
     examples: list[str]
     seeds: list[str]
     wanted: set[str]
-    relevances: dict[str, float] = field(default_factory=dict)
+    relevances: dict[str, float] = field(default_factory=dict)  # as the last crawl judged them
 
     def topic(self) -> Topic:
         return Topic(self.description, [self.web[url][0] for url in self.examples])
 
     def crawl(self, simulation: SimulatedCrawl, topic: Topic) -> Iterator[str]:
         """Yield each page as it is fetched, seeds aside."""
-        left = len(self.wanted)
+        left, self.relevances = len(self.wanted), {}
         while left and (url := simulation.choose()):
             if url in self.examples or url not in self.web:
                 simulation.see(FetchResult(url))
                 continue
             page, clues = self.web[url]
-            if url not in self.relevances:
-                self.relevances[url] = topic.relevance(page.title, page.text)
-            relevance = self.relevances[url]
+            relevance = self.relevances[url] = topic.observe(profile_of(page, url))
             simulation.see(
                 FetchResult(url, relevance, {to: Clue(url, relevance, *clue[2:]) for to, clue in clues.items()})
             )
@@ -60,12 +76,17 @@ class Task:
         )
 
 
+@cache
+def profile_of(page: Example, url: str) -> Profile:
+    return Profile.of(page.title, page.text, page.form, url)
+
+
 def parse(pages: dict[str, bytes]) -> Web:
     web = {}
     for url, body in pages.items():
         page, document = PageReader().read(url, 200, HTML, body)
         clues = read_clues(page, document, 0.0)
-        web[url] = Example(page.title or "", main_text(document), link_names(clues)), clues
+        web[url] = Example(page.title or "", main_text(document), link_names(clues), form_of(document)), clues
     return web
 
 
@@ -102,6 +123,19 @@ def fitting_tasks(folder: Path, web: Web, seed: int) -> list[Task]:
             members = labelled(folder, label)
             examples, seeds = rng.sample(sorted(members), 5), rng.sample(sorted(web.keys() - members), 3)
             tasks.append(Task(web, description, examples, seeds, members - set(examples)))
+    return tasks
+
+
+def manual_tasks(folder: Path, language: str) -> list[Task]:
+    """One language of Apache's manual, with topics that its file names give away, and three examples of each."""
+    files = sorted((folder / language).rglob("*.html"))
+    root = f"http://manual.test/{language}/"
+    web = parse({root + file.relative_to(folder / language).as_posix(): file.read_bytes() for file in files})
+    web = {url: (page, {to: clue for to, clue in clues.items() if to in web}) for url, (page, clues) in web.items()}
+    tasks = []
+    for pattern, descriptions in MANUAL_TOPICS.items():
+        members = sorted((url for url in web if re.search(pattern, url)), key=url_hash)
+        tasks.append(Task(web, descriptions[language], members[:3], [f"{root}index.html"], set(members[3:])))
     return tasks
 
 

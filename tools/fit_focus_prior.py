@@ -18,6 +18,7 @@ from crawlproj.focus.evidence import FEATURES, INTERACTIONS, REGRESSORS, Evidenc
 from crawlproj.focus.simulation import SimulatedCrawl
 
 SHORTLIST_LENGTH, SHORTLISTS, LINKING_REWARD, RIDGE = 150, 12, 0.5, 20
+UNFITTED = {"URL: like the examples'": (2.5, 0.0, 0.2)}  # the examples that are fitted on have no URLs
 HEAD = '''"""The weights with which the `evidence` method starts. tools/fit_focus_prior.py writes this file."""
 
 # For each regressor: its weight in log odds, its mean among the leads that get chosen, and its standard deviation.
@@ -51,7 +52,7 @@ def fit(features, rewards):
     """Return each regressor's weight, mean and standard deviation, by Newton's method."""
     centres = features[:, :3].mean((0, 1))
     features = regressors(features - centres, features.std((0, 1)))
-    deviations, case_weights = features.std((0, 1)), np.minimum(rewards.sum(1, keepdims=True), 3) / 3
+    deviations, case_weights = features.std((0, 1)) + 1e-9, np.minimum(rewards.sum(1, keepdims=True), 3) / 3
     rows, shares = (features - features.mean(1, keepdims=True)) / deviations, rewards / rewards.sum(1, keepdims=True)
     flat, weights = rows.reshape(-1, len(deviations)), np.zeros(len(deviations))
     penalty = RIDGE * np.eye(len(weights))
@@ -71,7 +72,8 @@ def fit(features, rewards):
 
 
 def write(fitted) -> None:
-    lines = [f'    "{name}": {tuple(row)},\n' for name, row in zip(REGRESSORS, fitted.round(3).tolist(), strict=True)]
+    rows = dict(zip(REGRESSORS, map(tuple, fitted.round(3).tolist()), strict=True)) | UNFITTED
+    lines = [f'    "{name}": {row},\n' for name, row in rows.items()]
     Path(prior.__file__).write_text(f"{HEAD}{''.join(lines)}}}\n")
 
 
@@ -80,5 +82,5 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
     web = parse(encyclopedia(folder))
-    tasks = [task for seed in range(2) for task in fitting_tasks(folder, web, seed)] + campus_tasks(range(100, 104))
+    tasks = [task for seed in range(2) for task in fitting_tasks(folder, web, seed)] + 2 * campus_tasks(range(100, 102))
     write(fit(*map(np.array, zip(*(shortlist for task in tasks for shortlist in shortlists(task)), strict=True))))

@@ -23,6 +23,8 @@ class Example(NamedTuple):
     title: str
     text: str
     links: str = ""  # the last part of each URL that it links to, one a line
+    form: str = ""  # see forms.py
+    url: str = ""  # unless it was a file
 
 
 class Clue(NamedTuple):

@@ -10,8 +10,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from crawlproj.focus.clues import Lead
+from crawlproj.focus.fatigue import Fatigue
 from crawlproj.focus.learning import LabelScale, Vocabulary, logistic
-from crawlproj.focus.link_features import LINK_FEATURES, LeadFeatures, LinkFeatureExtractor
+from crawlproj.focus.link_features import CONTRAST_FEATURES, LINK_FEATURES, LeadFeatures, LinkFeatureExtractor
 from crawlproj.focus.method import Method, Word
 from crawlproj.focus.outcomes import OUTCOME_FEATURES, Outcomes
 from crawlproj.focus.prior import PRIOR
@@ -27,15 +28,18 @@ from crawlproj.focus.terms import (
 from crawlproj.focus.topic import Topic
 from crawlproj.focus.vectors import Floats
 
-FEATURES = (*LINK_FEATURES, *OUTCOME_FEATURES)
+FEATURES = (*LINK_FEATURES, *CONTRAST_FEATURES, *OUTCOME_FEATURES)
 # Pairs of features whose product is a regressor too. For example, what the examples link to matters most while the
 # crawl has no good page of its own. A bare name, such as "meaning", is "URL: meaning" plus "anchors: meaning".
 INTERACTIONS = (
     ("URL: examples link to it", "parents: log odds"),
     ("URL: examples link to it", "parents: poor ones"),
     ("context: meaning", "description"),
-    ("outcomes: like names", "meaning"),
-    ("description", "title shape"),
+    ("outcomes: like names", "described sense"),
+    ("described sense", "title shape"),
+    ("described sense", "described sense"),
+    ("described sense", "parents: relevance"),
+    ("described sense", "sense of titles"),
     ("parents: poor ones", "obscurity"),
     ("parents: poor ones", "parents: best title"),
     ("parents: relevance", "title shape"),
@@ -51,6 +55,7 @@ _INTERACTION_MASKS = np.array(
 PRIOR_DEVIATION = 0.08  # of each weight, in log odds per standard deviation of its feature
 SHARED_DEVIATION = 0.3  # of a factor that is common to all the weights of one kind of evidence
 FORGETTING = 0.002  # with each page, the covariance returns this far toward the prior's
+ILLEGIBLE_PARENT = 2.0  # where the sentence model cannot read the topic, the best parent's relevance weighs this more
 INTERCEPT_DRIFT = 0.02  # variance added with each page, since the share of relevant URLs changes
 
 
@@ -65,15 +70,20 @@ def regressors(rows: Floats, deviations: Floats) -> Floats:
 
 
 class Evidence(Method):
+    reads_names = True
+
     def __init__(self, topic: Topic) -> None:
         super().__init__(topic)
-        self._extractor, self._outcomes = LinkFeatureExtractor(topic), Outcomes()
+        self._extractor = LinkFeatureExtractor(topic, self.reads_names)
+        self._outcomes, self._fatigue = Outcomes(), Fatigue()
         self._labels, self._vocabulary = LabelScale(), Vocabulary()
         weights, centres, deviations = np.array([PRIOR[name] for name in REGRESSORS]).T
         self._centres, self._deviations = centres[: len(FEATURES)], deviations[: len(FEATURES)]
+        if not topic.legible:
+            weights[REGRESSORS.index("parents: best")] += ILLEGIBLE_PARENT
         self._weights = np.append(weights, -1.0)  # the last is the intercept
         self._prior_covariance = np.diag(np.append((PRIOR_DEVIATION / deviations) ** 2, 1.0))
-        for kinds in (("URL", "anchors"), ("context", "parents"), ("outcomes",)):
+        for kinds in (("URL", "anchors", "names"), ("context", "parents"), ("outcomes",)):
             shared = np.append(weights * [name.startswith(kinds) for name in REGRESSORS], 0.0)
             self._prior_covariance += SHARED_DEVIATION**2 * np.outer(shared, shared)
         self._covariance = self._prior_covariance.copy()
@@ -83,17 +93,15 @@ class Evidence(Method):
     def features(self, leads: Sequence[Lead]) -> tuple[list[LeadFeatures], Floats, Floats]:
         """Return the leads' memos, a row of FEATURES for each, and the embedding of its URL and anchors."""
         memos, link_features, names = self._extractor.read(leads)
-        return (
-            memos,
-            np.hstack([link_features, self._outcomes.features([memo.neighbourhoods for memo in memos], names)]),
-            names,
-        )
+        outcomes = self._outcomes.features([memo.neighbourhoods for memo in memos], names)
+        return memos, np.hstack([link_features, self._extractor.contrast_features(names), outcomes]), names
 
     def rank(self, leads: Sequence[Lead]) -> Sequence[float]:
         memos, rows, _ = self.features(leads)
         slots, starts = unpacked([pack for memo in memos for pack in (memo.url_terms, memo.clue_terms)])
         of_url, of_clues = np.add.reduceat(self._term_weights.take(slots), starts).reshape(-1, 2).T
         odds = regressors(rows - self._centres, self._deviations) @ self._weights[:-1] + self._weights[-1]
+        odds += self._fatigue.odds([memo.places for memo in memos])
         # Many links weigh more than one, but not in proportion: they tend to say the same.
         promises: list[float] = logistic(odds + of_url + of_clues / np.sqrt([memo.clues for memo in memos])).tolist()
         return promises
@@ -108,6 +116,14 @@ class Evidence(Method):
 
         gain, term_gain = self._covariance @ row, self._term_variances[slots] * values
         chance = float(logistic(self._weights @ row + self._term_weights[slots] @ values))
+        self._extractor.renew_contrasts()
+        self._fatigue.add(memo.places, relevance)
+        if relevance > 0:
+            self._outcomes.add(lead, name, relevance)
+        else:
+            gain[:] = (
+                0  # a dead link or a file counts against its words and its place, and not against the topic's signs
+            )
         curvature = max(chance * (1 - chance), 0.1)
         step = 1 / (1 + curvature * (row @ gain + term_gain @ values))
         self._weights += step * (label - chance) * gain
@@ -117,7 +133,6 @@ class Evidence(Method):
         self._covariance[-1, -1] += INTERCEPT_DRIFT
         self._term_variances[slots] -= step * curvature * term_gain**2
 
-        self._outcomes.add(lead, name, relevance)
         if abs(label - chance) > 0.3:  # only a large error moves a word far enough to be worth showing
             self._record_words(lead)
 

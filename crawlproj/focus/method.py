@@ -1,7 +1,7 @@
 """The interface of a method of ranking links, and the simplest method."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from crawlproj.focus.clues import Lead
 
@@ -20,6 +20,8 @@ class Method:
 
     It need store nothing: after a restart, and on each worker of a fleet, `learn` is told the crawl's lessons again.
     """
+
+    reads_names: ClassVar[bool] = False  # it has the sentence model read links' names, which a crawl does ahead of it
 
     def __init__(self, topic: Topic) -> None:
         self.topic = topic

@@ -1,11 +1,11 @@
 """The sparse features of a lead: its words by where they stand, its folders, its URL's pattern and its parents."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 
 from crawlproj.focus.clues import Clue
+from crawlproj.focus.forms import shape, url_patterns
 from crawlproj.focus.vectors import Slots, slot, term
 from crawlproj.focus.words import url_parts, words
 
@@ -20,7 +20,6 @@ WORD_DEVIATIONS = {
 }
 TERM_DEVIATIONS = WORD_DEVIATIONS | {"folder": 0.3, "shape": 0.4, "source": 0.25}
 SLOTS_PER_KIND = 2**17
-_LETTERS, _DIGITS = re.compile(r"[^\W\d_]+"), re.compile(r"\d+")
 
 type Terms = tuple[Sequence[str], ...]  # for each kind in TERM_DEVIATIONS
 
@@ -28,19 +27,13 @@ type Terms = tuple[Sequence[str], ...]  # for each kind in TERM_DEVIATIONS
 def url_terms(url: str) -> Terms:
     host, folders, name = url_parts(url)
     places = ["/".join([host, *folders[:depth]]) for depth in range(min(len(folders), 4) + 1)]
-    pattern = _DIGITS.sub("0", _LETTERS.sub("a", url.split("/", 3)[3][:200]))
-    return words(name)[:12], (), (), (), (), (), places, [f"/{pattern}", f"{len(folders)} {url[-1] == '/'}"], ()
+    return words(name)[:12], (), (), (), (), (), places, url_patterns(url, len(folders)), ()
 
 
 def clue_terms(clue: Clue) -> Terms:
     anchor, before, after, source = clue.anchor.split(), clue.before.split(), clue.after.split(), clue.source
     parts = [source, f"{source} {clue.heading}"]
     return (), anchor, before[-2:], after[:2], before[:-2] + after[2:], clue.heading.split(), (), [shape(anchor)], parts
-
-
-def shape(name: Sequence[str]) -> str:
-    """Return, for example, "AA" for a person's name and "A0" for a course's code."""
-    return "".join(["0" if word[-1].isdigit() else "A" if word[0].isupper() else "a" for word in name[:4]])
 
 
 def hashed(many: Sequence[Terms]) -> list[bytes]:

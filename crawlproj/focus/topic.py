@@ -1,61 +1,42 @@
-"""The topic judge: how relevant a text is to a description and some examples.
+"""The topic judge: how relevant a page is to a description and some examples.
 
-Its verdict depends on the text and the topic alone, so it is the same in every crawl and on every worker.
+It starts from the page's likeness to the topic. With two examples or more, background.py takes over as pages arrive.
 """
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from crawlproj.focus.clues import Example
-from crawlproj.focus.vectors import DIMENSIONS, SLOTS, Floats, Slots, embed, embed_words, term_vector, unit
-from crawlproj.focus.words import words
-from crawlproj.parsing.html import Document
-from crawlproj.parsing.maintext import main_text
+from crawlproj.focus.background import Background
+from crawlproj.focus.clues import ANCHOR_WORDS, Example
+from crawlproj.focus.profiles import Profile, Sparse, total
+from crawlproj.focus.sentences import embed_sentences
+from crawlproj.focus.vectors import DIMENSIONS, SLOTS, Floats, embed, unit
+from crawlproj.focus.words import is_latin, words
 
-# Of a long text, only the head and a few passages from the rest are read. Lengths are in characters.
-HEAD_LENGTH, PASSAGES, PASSAGE_LENGTH = 1_800, 3, 250
 HALFWAY, STEEPNESS = 0.82, 7  # a page this close to the topic, where an example is 1, has relevance 0.5
 CLEAR_MARGIN = 0.04
 # The similarities of a typical relevant page, in wording and in meaning, where too few examples are given to tell.
 TYPICAL_OF_DESCRIPTION, TYPICAL_OF_EXAMPLE = (0.10, 0.36), (0.20, 0.50)
-
-
-@dataclass(frozen=True)
-class Profile:
-    """A text as a sparse vector of terms and an embedding. Neither depends on the topic."""
-
-    slots: Slots
-    weights: Floats
-    meaning: Floats
-
-    @classmethod
-    def of(cls, text: str) -> Profile:
-        found = words(_sample(text))
-        return cls(*term_vector(found), embed_words(found))
-
-    def similarity(self, terms: Floats, meaning: Floats) -> tuple[float, float]:
-        return float(terms[self.slots] @ self.weights), float(meaning @ self.meaning)
-
-
-def page_profile(document: Document) -> Profile:
-    return Profile.of(f"{document.title or ''} {document.study(main_text)}")
+DESCRIBED_TERMS, DESCRIBED_MEANING = 0.4, 0.5  # the description's weight beside that of all the examples
+MOST_READ = 50  # examples that the sentence model reads
 
 
 class Topic:
     def __init__(self, description: str = "", examples: Sequence[Example] = (), negatives: Sequence[Example] = ()):
         self.description, self.examples = description, list(dict.fromkeys(examples))
-        self._described = Profile.of(description)
         good, bad = (
-            [Profile.of(f"{example.title} {example.text}") for example in group] for group in (self.examples, negatives)
+            [Profile.of(e.title, e.text, e.form, e.url) for e in group] for group in (self.examples, negatives)
         )
-        self.described_terms, self.described_meaning = _total([self._described])
+        self.described_terms, self.described_meaning = _total([Profile.of(None, description)])
+        if good and not is_latin(description):
+            self.described_meaning[:] = 0
         terms, meaning = _total(good)
         self._negatives = tuple(map(unit, _total(bad))) if bad else None
         self.terms, self.meaning = self._with_description(terms, meaning)
-        self.titles = embed([" ".join(words(example.title)[:12]) for example in self.examples])
+        titles = [" ".join(words(example.title)[:ANCHOR_WORDS]) for example in self.examples]
+        self.titles = embed(titles)
 
         self._typical = np.array(TYPICAL_OF_EXAMPLE if good else TYPICAL_OF_DESCRIPTION)
         if len(good) > 1:
@@ -66,36 +47,55 @@ class Topic:
             ]
             self._typical = np.maximum(np.mean(held_out, 0), self._typical / 2)
 
+        # The sentence model can only spell other scripts, and would find all texts in one alike.
+        read = good[:MOST_READ]
+        self.legible = is_latin(" ".join([description, *(one.opening for one in read)]))
+        self.reads_pages = self.legible and len(good) > 1
+        self.described_sense = embed_sentences([description if is_latin(description) else ""])[0]
+        self.title_senses = embed_sentences(titles[:MOST_READ])
+        self.sense = unit(embed_sentences([one.opening for one in read]).sum(0))
+        described = DESCRIBED_TERMS * self.described_terms, DESCRIBED_MEANING * self.described_meaning
+        unmarked = np.zeros(SLOTS, np.float32)
+        self._background = Background(
+            list(map(self._views, read)), [*described, self.described_sense, unmarked, unmarked]
+        )
+
     def relevance(self, title: str | None, text: str) -> float:
-        return self.relevance_of(Profile.of(f"{title or ''} {text}"))
+        return self.relevance_of(Profile.of(title, text))
+
+    def observe(self, profile: Profile) -> float:
+        """Return the relevance of a page that the crawl has fetched, and add it to the background."""
+        relevance = self.relevance_of(profile)
+        self._background.add(self._views(profile), relevance)
+        return relevance
 
     def relevance_of(self, profile: Profile) -> float:
         """Return from 0 to 1 how well a page fits. It must be near the topic both in wording and in meaning."""
         similarity = profile.similarity(self.terms, self.meaning)
         by_terms, by_meaning = similarity / self._typical
-        closeness = min(0.1 + 0.9 * max(by_terms, 0.0), 2.0) ** 0.45 * min(max(by_meaning, 0.0), 1.3) ** 0.55
-        relevance = float(closeness**STEEPNESS / (closeness**STEEPNESS + HALFWAY**STEEPNESS))
+        wording = min(0.1 + 0.9 * max(by_terms, 0.0), 2.0)
+        closeness = wording**0.45 * min(max(by_meaning, 0.01), 1.3) ** 0.55 if self.legible else wording**0.7
+        odds = STEEPNESS * math.log(closeness / HALFWAY)
+        if trust := self._background.trust:
+            odds += trust * (self._background.odds(self._views(profile)) - odds)
+        relevance = 1 / (1 + math.exp(-max(odds, -30)))
         if self._negatives:
             # It must also be nearer the topic than the negatives.
             margin = sum(similarity) - sum(profile.similarity(*self._negatives))
             relevance /= 1 + math.exp(-margin / CLEAR_MARGIN)
         return relevance
 
+    def _views(self, profile: Profile) -> list[Sparse]:
+        sense = embed_sentences([profile.opening])[0] if self.reads_pages else np.zeros(0)
+        return [profile.terms, Sparse.dense(profile.meaning), Sparse.dense(sense), profile.form, profile.address]
+
     def _with_description(self, terms: Floats, meaning: Floats) -> tuple[Floats, Floats]:
-        return unit(unit(terms) + 0.4 * self.described_terms), unit(unit(meaning) + 0.5 * self.described_meaning)
+        return (
+            unit(unit(terms) + DESCRIBED_TERMS * self.described_terms),
+            unit(unit(meaning) + DESCRIBED_MEANING * self.described_meaning),
+        )
 
 
 def _total(profiles: Sequence[Profile]) -> tuple[Floats, Floats]:
-    terms, meaning = np.zeros(SLOTS, np.float32), np.zeros(DIMENSIONS, np.float32)
-    for profile in profiles:
-        terms[profile.slots] += profile.weights
-        meaning += profile.meaning
-    return terms, meaning
-
-
-def _sample(text: str) -> str:
-    step = (len(text) - HEAD_LENGTH) // PASSAGES
-    if step <= PASSAGE_LENGTH:
-        return text
-    ends = range(HEAD_LENGTH + step, len(text) + 1, step)
-    return " ".join([text[:HEAD_LENGTH], *(text[end - PASSAGE_LENGTH : end] for end in ends)])
+    meanings = (Sparse.dense(profile.meaning) for profile in profiles)
+    return total((profile.terms for profile in profiles), SLOTS), total(meanings, DIMENSIONS)

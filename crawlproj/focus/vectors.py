@@ -28,7 +28,7 @@ SLOTS = 2**19  # terms are hashed into so many, which bounds every model's size
 DIMENSIONS = 384
 CACHED_WORDS = 200_000  # words
 _BATCH_TEXTS = 96
-_FIRST_WORD = 1996  # the token of "the"
+_UNKNOWN, _FIRST_WORD = 100, 1996  # the tokens of what cannot be spelt, and of "the"
 _CHECKSUM = 1066826237  # of the token vectors: the weights that we ship were fitted to this model, and suit no other
 _FUNCTION_CHARACTERS = re.compile(
     "[\u3041-\u3096的了是在和也有不这這我他们們一个個]"
@@ -55,6 +55,7 @@ def _model() -> tuple[CompiledTokenizer, Floats]:
     tokenizer.padding = tokenizer.truncation = None
     vectors = unit((steps.astype(np.float32) - zero) * scale)
     vectors *= _token_rarity(len(vectors))[:, None]
+    vectors[_UNKNOWN] = 0
     return tokenizer.compile(), vectors
 
 

@@ -14,6 +14,7 @@ SEPARATORS = (
 _WORD = re.compile(f"[^{SEPARATORS}]{{1,40}}")
 UNSPACED = "\u3041-\u3096\u309d-\u30fa\u30fc-\u30ff\u3400-\u9fff"  # kana and Han characters, for use in a pattern
 UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
+_OTHER_SCRIPT = re.compile(r"[^\W\d_\x00-\u024f]")
 _DIGITS = re.compile(r"\d")
 _PAGE_ENDING = re.compile(r"(?:/(?:index|default))?\.[a-z]{3,5}$|/$")
 STEM_LENGTH = 7
@@ -32,6 +33,11 @@ def stem(word: str) -> str:
     word = word.casefold()
     word = (word.removesuffix("s") if len(word) > 3 else word)[:STEM_LENGTH]
     return word if word.isalpha() else _DIGITS.sub("0", word)
+
+
+def is_latin(text: str) -> bool:
+    """Say whether nearly all of a text's letters are Latin ones."""
+    return text.isascii() or len(_OTHER_SCRIPT.findall(text)) <= 0.15 * sum(map(str.isalpha, text))
 
 
 def link_names(urls: Iterable[str]) -> str:

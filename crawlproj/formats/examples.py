@@ -10,6 +10,7 @@ from xxhash import xxh3_64_hexdigest
 
 from crawlproj.errors import UserError, one_line
 from crawlproj.focus.clues import Example
+from crawlproj.focus.forms import form_of
 from crawlproj.focus.words import link_names, words
 from crawlproj.formats.seeds import read_urls
 from crawlproj.parsing.html import Document, TooDeepError
@@ -21,6 +22,7 @@ SIZE_LIMIT = 16 * 2**20
 LONGEST_TEXT = 50_000  # characters of an example that are kept
 HTML_SUFFIXES = frozenset({".html", ".htm", ".xhtml", ".shtml"})
 TEXT_SUFFIXES = frozenset({".txt", ".text", ".md", ".rst", ""})
+_NOWHERE = "http://example.invalid/"  # the address of a saved page
 _MARKUP = re.compile(r"\s*<(?:!doctype|html|head|body|\?xml|!--)", re.IGNORECASE)
 _URL = re.compile(r"https?://\S+", re.IGNORECASE)
 
@@ -32,7 +34,7 @@ class Examples:
 
     @property
     def fingerprint(self) -> str:
-        return xxh3_64_hexdigest(repr([sorted(map(tuple, self.texts)), sorted(self.urls)]).encode())
+        return xxh3_64_hexdigest(repr([sorted(text[:3] for text in self.texts), sorted(self.urls)]).encode())
 
 
 def read_examples(argument: str) -> Examples:
@@ -64,12 +66,14 @@ def example_from(url: str, body: bytes, content_type: str | None, html: bool) ->
     try:
         if html or _MARKUP.match(document.markup):
             title, text, links = document.title or "", main_text(document), link_names(list(document.links())[:2_000])
+            form = storable(form_of(document)) or ""
         else:
             title, text, links = "", "\n".join(filter(None, map(str.strip, document.markup.splitlines()))), ""
+            form = ""
     except TooDeepError:
         return None
     text = storable(text[:LONGEST_TEXT]) or ""
-    return Example(storable(title) or "", text, links) if words(text) else None
+    return Example(storable(title) or "", text, links, form, "" if url == _NOWHERE else url) if words(text) else None
 
 
 def _files(folder: Path) -> list[Path]:
@@ -97,7 +101,7 @@ def _read_one(file: Path) -> Examples:
 
 
 def _read(file: Path) -> Example | None:
-    return example_from("http://example.invalid/", _bytes(file), None, file.suffix.lower() in HTML_SUFFIXES)
+    return example_from(_NOWHERE, _bytes(file), None, file.suffix.lower() in HTML_SUFFIXES)
 
 
 def _bytes(file: Path) -> bytes:

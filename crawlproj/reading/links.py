@@ -55,10 +55,14 @@ class _Memo:
     sources: list[str] = field(default_factory=list)  # for each clue, the group of links that it belongs to
 
 
+class _QuickEvidence(Evidence):
+    reads_names = False  # the sentence model's time goes to the pages' passages
+
+
 class ReadableLinks(Method):
     def __init__(self, topic: Topic) -> None:
         super().__init__(topic)
-        self._learner = Evidence(topic)
+        self._learner = _QuickEvidence(topic)
         self._sources, self._hosts, self._directories = _SuccessRates(), _SuccessRates(), _SuccessRates()
         self._lessons = 0
 

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any, Self
 from scrapy.crawler import Crawler
 
 from crawlproj.errors import UserError
+from crawlproj.focus.clues import Lead, read_clues
 from crawlproj.focus.method import Method
 from crawlproj.focus.registry import BUILT_IN, find_method
 from crawlproj.focus.words import words
@@ -17,7 +18,7 @@ from crawlproj.store.database import Database
 from crawlproj.store.encoding import storable
 
 if TYPE_CHECKING:
-    from crawlproj.focus.topic import Profile
+    from crawlproj.focus.profiles import Profile
 
 NO_TOPIC = 'A focused crawl needs a topic: add -a topic="a few words", -a examples=FOLDER, or both.'
 
@@ -41,6 +42,7 @@ class BestFirstSpider(FocusedSpider):
         if self.description and not words(self.description):
             raise UserError("The topic has no words: describe it in a few, such as -a topic='birds and their habitat'.")
         self.method = method.lower() if method and method.lower() in BUILT_IN else method or ""
+        self._reads_names = False
         self._given = {
             name: None if value is None else read_examples(str(value))
             for name, value in (("examples", examples), ("negatives", negatives))
@@ -62,13 +64,24 @@ class BestFirstSpider(FocusedSpider):
         self.topic = Topic(self.description, *await load_examples(self.crawl_run, self._given))
 
     def make_method(self, name: str) -> Method:
-        return find_method(name)(self.topic)
+        method = find_method(name)(self.topic)
+        self._reads_names |= method.reads_names and self.topic.legible
+        return method
+
+    async def work_ahead(self, page: Page, document: Document | None) -> None:
+        from crawlproj.focus.link_features import sentences_of
+        from crawlproj.focus.sentences import embed_ahead
+
+        if document:
+            clues = read_clues(page, document, 0.0) if self._reads_names else {}
+            names = sentences_of(Lead(url, [clue]) for url, clue in clues.items())
+            await embed_ahead([document.study(self._profile).opening] * self.topic.reads_pages + names)
 
     def studies(self) -> list[Extractor[Any]]:
         return [*super().studies(), self._profile]
 
     def score(self, page: Page, document: Document) -> float:
-        page.relevance = self.topic.relevance_of(document.study(self._profile))
+        page.relevance = self.topic.observe(document.study(self._profile))
         return page.relevance
 
     def defining_arguments(self) -> dict[str, Any]:
@@ -76,7 +89,7 @@ class BestFirstSpider(FocusedSpider):
 
     @cached_property
     def _profile(self) -> Extractor[Profile]:
-        from crawlproj.focus.topic import page_profile
+        from crawlproj.focus.profiles import page_profile
 
         return page_profile
 

@@ -8,7 +8,9 @@ import secrets
 from collections.abc import Iterable
 
 from crawlproj.focus.clues import Clue, Lead
+from crawlproj.focus.link_features import sentences_of
 from crawlproj.focus.ranker import CAPACITY, Ranker, most_in_flight
+from crawlproj.focus.sentences import embed_ahead
 from crawlproj.frontier.limiter import BestFirstLimiter
 from crawlproj.frontier.strategy import Strategy, StrategyContext
 from crawlproj.items import Page, Target
@@ -81,11 +83,14 @@ class BestFirstStrategy(Strategy):
             await self._recall(urls)
 
     async def _take_lessons(self, most: int) -> None:
-        for row in await self._database.call(lessons_after, self._last_lesson, most, self._name):
+        rows = await self._database.call(lessons_after, self._last_lesson, most, self._name)
+        leads = [Lead(row.url, [Clue(*clue) for clue in row.clues or ()]) for row in rows]
+        await self._read_ahead(leads)
+        for row, lead in zip(rows, leads, strict=True):
             self._last_lesson, self._pages = row.number, self._pages + 1
             self._ranker.close(row.url)
             if row.clues:
-                self._ranker.learn(Lead(row.url, [Clue(*clue) for clue in row.clues]), row.relevance)
+                self._ranker.learn(lead, row.relevance)
         self.limiter.width = most_in_flight(self._pages)
 
     async def _recall(self, urls: Iterable[str]) -> None:
@@ -94,7 +99,13 @@ class BestFirstStrategy(Strategy):
         for row in rows:
             if not row.clues:
                 self._ranker.close(row.url, for_good=row.done)
-        self._ranker.add({row.url: [Clue(*clue) for clue in row.clues] for row in rows if row.clues})
+        leads = [Lead(row.url, [Clue(*clue) for clue in row.clues]) for row in rows if row.clues]
+        await self._read_ahead(leads)
+        self._ranker.add({lead.url: lead.clues for lead in leads})
+
+    async def _read_ahead(self, leads: list[Lead]) -> None:
+        if leads and self._ranker.method.reads_names and self._ranker.method.topic.legible:
+            await embed_ahead(sentences_of(leads))
 
     def _id(self, url: str) -> int:
         return row_id(self._database.crawl.id, url)

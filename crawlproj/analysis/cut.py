@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from crawlproj.analysis.columns import Groups
+from crawlproj.analysis.columns import Groups, among
 from crawlproj.analysis.copies import Copies, find_copies
 from crawlproj.analysis.filters import passing
 from crawlproj.analysis.hosts import holds_urls, hosts_of
@@ -20,6 +20,7 @@ from crawlproj.analysis.regions import Regions, find_regions
 from crawlproj.analysis.url_kinds import UrlKind, broken_links, classify_urls, for_readers
 from crawlproj.graph.adjacency import Flags, Ints
 from crawlproj.graph.disk import on_disk, taken
+from crawlproj.items import CHECKED
 from crawlproj.store.analysis.snapshots import Links, Snapshot
 from crawlproj.store.encoding import ASSET, EDGE_LIST, NOFOLLOW, REGION_MARKS
 
@@ -37,8 +38,9 @@ class LinkFilter:
     def apply(self, links: Links, dropped: Counter[str]) -> Links:
         """Return the links that count, between page numbers and with their regions for marks. Tally the others."""
         sources, targets = self.as_source[links.sources], self.as_target[links.targets]
-        kept, regions = (sources >= 0) & (targets >= 0) & (sources != targets), self.regions.of(links)
-        tests = {"hidden": links.marks & ASSET == 0 if self.options.raw else for_readers(links.marks)}
+        kept, regions = np.ones(len(sources), np.bool_), self.regions.of(links)
+        tests = {"source": sources >= 0, "target": targets >= 0, "self": sources != targets}
+        tests["hidden"] = links.marks & ASSET == 0 if self.options.raw else for_readers(links.marks)
         if self.options.region:
             tests["region"] = np.isin(regions, [REGION_MARKS[region] for region in self.options.region])
         if self.options.skip_nofollow:
@@ -81,6 +83,7 @@ def make_cut(snapshot: Snapshot, options: Options, values: Mapping[str, pa.Table
         is_node[is_node] = _cited(snapshot, link_filter()) | crawled[is_node]
     merged = crawled & ~is_original
     facts = {name: int((kinds.of == kind).sum()) for name, kind in _LEFT_OUT.items()} | {
+        "checked": int((among(pages["role"], CHECKED) & np.isin(kinds.of, (UrlKind.OUTSIDE, UrlKind.UNREAD))).sum()),
         "canonical_copies": int((merged & copies.declared).sum()),
         "twin_copies": int((merged & ~copies.declared).sum()),
         "disbelieved_canonicals": copies.disbelieved,

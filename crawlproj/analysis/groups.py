@@ -77,6 +77,7 @@ def _hosts(crawl_graph: CrawlGraph, page_ranks: Floats, found: pa.Table) -> tupl
         "links_out": leaving,
         "pagerank": np.bincount(hosts.of, page_ranks, size),
         "keywords": listed_keywords(found, size),
+        "outside": np.bincount(hosts.of[~crawl_graph.cut.outside], minlength=size) == 0,
     }
     pairs = {"source": hosts.names.take(links.row), "target": hosts.names.take(links.col), "count": links.data}
     return pa.table(table), pa.table(pairs)

@@ -1,12 +1,20 @@
-"""How the graph was cut and how its degrees fit, in sentences. The summary and the report both print these."""
+"""How a crawl was rendered, its graph cut and its degrees fitted, in words for both the terminal and the report."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from crawlproj.items import RenderReason
 from crawlproj.runtime.terminal import count
 
 Summary = Mapping[str, Any]
+WHY_RENDERED = {  # of a site
+    RenderReason.SHELL: "empty shells",
+    RenderReason.ROUTES: "hash routes",
+    RenderReason.ADDS: "scripts add links or text",
+    RenderReason.ALWAYS: "RENDER is always",
+    RenderReason.SAMPLE: "samples, to which scripts added nothing",
+}
 
 
 def node_noun(summary: Summary) -> str:
@@ -15,7 +23,15 @@ def node_noun(summary: Summary) -> str:
 
 
 def describe_cut(summary: Summary) -> list[str]:
-    parts = _nodes, _copies, _filters, _links, _groups
+    return _sentences(summary, _nodes, _copies, _filters, _links, _menus, _groups)
+
+
+def describe_choices(summary: Summary) -> list[str]:
+    """Say only how the user's options made the graph differ from the default one."""
+    return _sentences(summary, *[_nodes] * summary["options"]["raw"], _filters, _links, _groups)
+
+
+def _sentences(summary: Summary, *parts: Callable[[Summary, Summary, Summary], Iterator[str]]) -> list[str]:
     return [sentence for part in parts for sentence in part(summary, summary["cut"], summary["options"])]
 
 
@@ -90,6 +106,9 @@ def _links(summary: Summary, cut: Summary, options: Summary) -> Iterator[str]:
         yield f"Only links in the region {regions} count, which leaves out {cut['region_links']:,}."
     if options["skip_nofollow"]:
         yield f"Links marked nofollow do not count, which leaves out {cut['nofollow_links']:,}."
+
+
+def _menus(_: Summary, cut: Summary, __: Summary) -> Iterator[str]:
     if cut["menu_links"]:
         links = count(cut["menu_links"], "link")
         yield f"Co-citation and the ranks by main text leave out {links} in menus, headers, footers and sidebars."

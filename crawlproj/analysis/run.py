@@ -121,6 +121,7 @@ def _analyse(database: Database, crawl: Crawl, name: str, options: Options, stag
         "archives": crawl.spider == ARCHIVES,
         "level": options.level,
         "weights": None if graph.weights is None else "counts" if crawl_graph.page_graph.weights is None else "listed",
+        "crawled": crawl_graph.crawled,
         "cut": crawl_graph.facts,
         "options": {
             key: value.isoformat() if isinstance(value, datetime) else value for key, value in asdict(options).items()
@@ -151,7 +152,7 @@ def _with_defaults(database: Database, crawl: Crawl, options: Options) -> Option
             raise UserError(
                 f"{crawl.name!r} is an edge list, which has no dates, pages or regions: leave out {flag(name)}."
             )
-    first = snapshots.before_first_change(database, crawl)
+    first = snapshots.before_first_revisit(database, crawl)
     since = options.since or (first if first and (not options.as_of or first < options.as_of) else None)
     judged = not options.as_of and snapshots.has_relevance(database, crawl)
     score = options.score or ("relevance" if judged else None)

@@ -2,7 +2,8 @@ import argparse
 from pathlib import Path
 
 from crawlproj.engine.command import DatabaseCommand
-from crawlproj.formats.exports import replacing
+from crawlproj.errors import UserError
+from crawlproj.formats.exports import format_of, replacing
 from crawlproj.runtime.terminal import printable
 from crawlproj.store.crawls import get_crawl
 from crawlproj.store.database import Database
@@ -31,6 +32,11 @@ class Command(DatabaseCommand):
         study = Study(options.name, database, analysis=options.analysis)
         path = (options.file or Path()).expanduser().absolute()
         path = path / file_name(f"{options.name} {study.analysis}") if path.is_dir() else path
+        if format_of(path) not in ("", ".html", ".htm"):
+            raise UserError(
+                f"A report is HTML, so it cannot be named {path.name}: end the name in .html. "
+                "For a PDF, open that in a browser and print it."
+            )
         with replacing(path) as file:  # opened first, so that a bad place is told before a long analysis
             summary = current_summary(study)
             file.write(build_report(Subject(database, get_crawl(database, options.name), summary)).encode())

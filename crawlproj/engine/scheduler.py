@@ -21,6 +21,7 @@ from crawlproj.engine.control import ask_for_control_page
 from crawlproj.engine.in_flight import InFlight, component_failure
 from crawlproj.engine.interfaces import YieldsPages
 from crawlproj.engine.run import run_of
+from crawlproj.engine.setting_kinds import is_secret
 from crawlproj.engine.settings_check import accepted_sites
 from crawlproj.engine.site_trouble import JUDGE
 from crawlproj.engine.start import start_run
@@ -209,7 +210,8 @@ class Scheduler(BaseScheduler):
             reason = "closespider_pagecount" if reason == "finished" and self._budget_spent else reason
             days = self._crawler.settings.getfloat("REVISIT_DAYS")
             name, reason = self._record.crawl.name, "failed" if run.failure else reason
-            stats.set_value(RESULT, await self._record.database.call(end_run, name, reason, days))
+            cause = None if is_secret("", run.failure) else run.failure  # it may quote a pipeline's connection string
+            stats.set_value(RESULT, await self._record.database.call(end_run, name, reason, days, cause))
         except Exception as error:
             run.fail(error)
         if run.failure:

@@ -36,7 +36,7 @@ class RunResult:
     next_due: datetime | None  # if nothing was due in this run
 
 
-def end_run(database: Database, crawl_id: int, name: str, reason: str, days: float) -> RunResult:
+def end_run(database: Database, crawl_id: int, name: str, reason: str, days: float, failure: str | None) -> RunResult:
     """Store how the run ended. `reason` is Scrapy's."""
     counts, fetched = status.counts(database, crawl_id), status.fetched_in_run(database, crawl_id)
     ending = ENDINGS.get(reason, reason)
@@ -48,6 +48,6 @@ def end_run(database: Database, crawl_id: int, name: str, reason: str, days: flo
     moved = any(seed.outcome == "scope" for seed in seeds)
     if reason == "finished" and not moved and not has_succeeded(database, crawl_id):
         ending = NO_SEED
-    store_ending(database, crawl_id, ending)
+    store_ending(database, crawl_id, ending, failure)
     due = next_due(database, crawl_id, days) if ending == COMPLETE and not fetched else None
     return RunResult(name, ending, counts, fetched, seeds, gaps(database, crawl_id, counts), due)

@@ -25,7 +25,7 @@ def current_summary(study: Study, renew: bool = True) -> dict[str, Any]:
     With `renew`, it is also made again if the crawl has changed since.
     """
     summary = study.summary()
-    if "cut" in summary and not (renew and study.is_stale()):
+    if "crawled" in summary and not (renew and study.is_stale()):
         return summary
     options = summary["options"]
     dates = {name: datetime.fromisoformat(options[name]) for name in ("as_of", "since") if options[name]}

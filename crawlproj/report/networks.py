@@ -1,16 +1,28 @@
 """The data of a network that static/network.js draws."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crawlproj.runtime.terminal import printable
+from crawlproj.runtime.terminal import count, printable
 
 # With these limits in bytes, 20,000 nodes take under 12 MB however badly their text compresses.
 NAME_BYTES, TITLE_BYTES = 300, 120
 ASPECT = 1.6
+MOST_ARROWS = 400
+
+
+class Node(NamedTuple):
+    """A host or a group."""
+
+    name: str
+    title: str | None
+    pages: int
+    links_in: int
+    links_out: int
+    outside: bool
 
 
 def network(
@@ -34,6 +46,37 @@ def network(
         "groups": groups,
         **rest,
     }
+
+
+def arrow_network(
+    nodes: Sequence[Node], counts: NDArray[Any], groups: Sequence[int], labels: Sequence[str], lacking: str
+) -> dict[str, Any]:
+    """Return a small directed network, from the number of links from each node to each other."""
+    pairs = sorted(np.argwhere(counts).tolist(), key=lambda pair: -counts[*pair])[:MOST_ARROWS]
+    strengths = np.log1p(counts) / np.log1p(counts.max())
+    return network(
+        [node.name for node in nodes],
+        [node.title for node in nodes],
+        stress_layout(counts),
+        [node.pages for node in nodes],
+        groups,
+        labels=labels,
+        facts=[f"{pages_of(node.pages, node.outside)}, {node.links_in:,} in, {node.links_out:,} out" for node in nodes],
+        edges=[(a, b, round(strengths[a, b], 2)) for a, b in pairs],
+        pairs=int(np.count_nonzero(counts)),
+        outside=[place for place, node in enumerate(nodes) if node.outside],
+        lacking=lacking,
+        directed=True,
+    )
+
+
+def pages_of(pages: int, outside: bool) -> str:
+    return count(pages, "cited URL" if outside else "page")
+
+
+def absent(rows: Iterable[tuple[str, str | None, str]]) -> list[tuple[str, str, str]]:
+    """Return what is not drawn, for Find to explain: the name, title and reason of each."""
+    return [(_cut(name, NAME_BYTES), _cut(title or "", TITLE_BYTES), reason) for name, title, reason in rows]
 
 
 def _cut(text: str, most: int) -> str:

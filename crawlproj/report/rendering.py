@@ -16,6 +16,7 @@ from markupsafe import Markup
 from crawlproj import __version__
 from crawlproj.runtime.terminal import count, duration, printable
 
+SCRIPTS = ("saving", "painters", "names", "network", "tables", "live")
 LONGEST_LINK = 600  # characters; a longer URL is shown cut, and is no link
 
 
@@ -25,7 +26,7 @@ def asset(path: str) -> str:
 
 
 def script() -> str:
-    return "\n".join(asset(f"static/{name}.js") for name in ("saving", "painters", "network", "tables", "live"))
+    return "\n".join(asset(f"static/{name}.js") for name in SCRIPTS)
 
 
 def content_policy() -> str:

@@ -1,6 +1,8 @@
 """What every section of a report is given."""
 
+import shlex
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +11,10 @@ from crawlproj.analysis.methods import node_noun
 from crawlproj.store.analysis.names import UNNAMED, AnalysisKey
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
-from crawlproj.store.queries import reports, status
+from crawlproj.store.queries import readable, reports, status
+
+# A report is passed around, and these settings say nothing about the data.
+PRIVATE = ("CONTACT", "FILES_STORE", "WARC_STORE", "COOKIES_FILE")
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,28 @@ class Subject:
     def key(self) -> AnalysisKey:
         return AnalysisKey(self.crawl.id, self.summary["analysis"] or UNNAMED)
 
+    @property
+    def for_children(self) -> bool:
+        return "max_grade" in self.crawl.arguments
+
+    def moment(self, option: str) -> datetime | None:
+        """Return the analysis's `since` or `as_of`."""
+        return datetime.fromisoformat(text) if (text := self.summary["options"][option]) else None
+
+    def command(self, verb: str, *words: str) -> str:
+        """Return a command on this crawl, as it is typed."""
+        return shlex.join(["crawlproj", verb, self.crawl.name, *words])
+
+    def export(self, table: str) -> str:
+        """Return the command that writes a table of this analysis."""
+        named = ["--analysis", self.key.name] if self.key.name else []
+        return self.command("export", table, *named, "-o", f"{table}.csv")
+
+    @cached_property
+    def unfit(self) -> dict[str, str]:
+        """The URLs that are not for children, with their verdicts. A report marks them, and does not link to them."""
+        return readable.unfit_urls(self.database, self.crawl.id) if self.for_children else {}
+
     @cached_property
     def counts(self) -> status.Counts:
         return status.counts(self.database, self.crawl.id)
@@ -34,6 +61,14 @@ class Subject:
     @cached_property
     def gaps(self) -> list[Gap]:
         return gaps(self.database, self.crawl.id, self.counts)
+
+    @cached_property
+    def scripted_sites(self) -> list[status.ScriptedSite]:
+        return status.scripted_sites(self.database, self.crawl.id, None, reports.ROWS)
+
+    @cached_property
+    def pending_sites(self) -> list[status.PendingSite]:
+        return status.pending_sites(self.database, self.crawl.id, reports.ROWS) if self.counts.pending else []
 
     @cached_property
     def span(self) -> reports.FetchSpan | None:

@@ -36,6 +36,7 @@ class Crawl:
     started_at: datetime
     updated_at: datetime
     ending: str | None
+    failure: str | None  # the cause, if the last run failed
     bare_seeds: list[str]  # see crawling/bare_seeds.py
     running: bool
 

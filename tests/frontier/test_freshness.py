@@ -147,9 +147,11 @@ def test_the_graph_at_any_date_and_the_diff_agree_with_plain_snapshots(database,
         assert sorted(links) == sorted((str(n), str(t), a) for n, s in snapshot.items() for t, a in s[1].items())
         pages = database.rows("select url, status from pages_as_of('test', %s)", [moment])
         assert sorted(pages) == sorted((str(n), state[0]) for n, state in snapshot.items())
-        then, now = things(snapshot), things(snapshots[-1])
-        wanted = {("gained", *thing) for thing in now - then} | {("lost", *thing) for thing in then - now}
-        assert set(database.rows(differences(database, record.crawl, moment))) == wanted
+        ends = {START + timedelta(end - 0.5): snapshots[end] for end in range(day + 1, len(snapshots))}
+        for until, later in (ends | {None: snapshots[-1]}).items():
+            then, now = things(snapshot), things(later)
+            wanted = {("gained", *thing) for thing in now - then} | {("lost", *thing) for thing in then - now}
+            assert set(database.rows(differences(database, record.crawl, moment, until))) == wanted
 
 
 def test_visits_that_find_no_change_add_no_history(database):

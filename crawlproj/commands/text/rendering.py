@@ -1,5 +1,6 @@
 """Why scripts were run or were not, in words."""
 
+from crawlproj.analysis.methods import WHY_RENDERED
 from crawlproj.items import RenderReason
 from crawlproj.runtime.terminal import count, table
 from crawlproj.store.queries.explain import UrlRecord
@@ -12,13 +13,6 @@ OF_A_PAGE = {
     RenderReason.ALWAYS: "RENDER is always",
     RenderReason.SAMPLE: "it was a sample, to which they added nothing",
     RenderReason.UNNEEDED: "they added nothing to samples like it",
-}
-OF_A_SITE = {
-    RenderReason.SHELL: "empty shells",
-    RenderReason.ROUTES: "hash routes",
-    RenderReason.ADDS: "scripts add links or text",
-    RenderReason.ALWAYS: "RENDER is always",
-    RenderReason.SAMPLE: "samples, to which scripts added nothing",
 }
 
 
@@ -36,7 +30,7 @@ def rendering_of_page(record: UrlRecord) -> list[str]:
 def rendering_of_sites(sites: list[ScriptedSite]) -> list[str]:
     if not sites:
         return []
-    rows = [(site.origin, count(site.rendered, "page"), OF_A_SITE[RenderReason(site.reason)]) for site in sites]
+    rows = [(site.origin, count(site.rendered, "page"), WHY_RENDERED[RenderReason(site.reason)]) for site in sites]
     more = f"\n  and {sites[0].total - len(sites):,} more" * (sites[0].total > len(sites))
     latest = f", of the latest {LATEST_RENDERED:,}" * (sites[0].counted == LATEST_RENDERED)
     return [f"Pages rendered in a browser{latest}\n{table(rows, '  ')}{more}"]

@@ -42,6 +42,7 @@ def describe(database: Database, crawl: Crawl) -> str:
     facts = [
         ("Crawl", f"{crawl.name} ({crawl.spider})"),
         ("State", state(crawl) + ", paused with steer" * bool(activity.steering.paused)),
+        *([("Cause", crawl.failure)] if crawl.failure else []),
         ("Seeds", _some(crawl.seeds)),
         ("Scope", _some([*crawl.domains, *crawl.adopted]) if crawl.domains else "the open web"),
         ("Active", f"{moment(crawl.created_at)} to {moment(crawl.updated_at)}"),

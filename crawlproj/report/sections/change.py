@@ -1,6 +1,7 @@
 """Change over time: what revisits found, and who gained or lost influence."""
 
-from datetime import UTC, datetime, timedelta
+from collections import defaultdict
+from datetime import UTC, timedelta
 from typing import Any
 
 from markupsafe import Markup
@@ -9,7 +10,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from crawlproj.report import charts
 from crawlproj.report.subject import Subject
-from crawlproj.store.queries import reports
+from crawlproj.store.queries import changes, reports
 
 TITLE, PLACE = "Change", 80
 UNITS = {"minute": 60, "hour": 3600, "day": 86_400, "week": 604_800, "month": 2_629_800, "year": 31_557_600}
@@ -17,23 +18,31 @@ MOST_BARS = 100
 
 
 def gather(subject: Subject) -> dict[str, Any] | None:
-    if not subject.summary["options"]["since"] or not subject.span:
+    since, until = subject.moment("since"), subject.moment("as_of")
+    if not since or not subject.span:
         return None
-    database, crawl = subject.database, subject.crawl
-    since = datetime.fromisoformat(subject.summary["options"]["since"])
-    seconds = (subject.span.last - max(since, subject.span.first)).total_seconds()
+    period = subject.database, subject.crawl, since, until
+    seconds = (min(subject.span.last, until or subject.span.last) - max(since, subject.span.first)).total_seconds()
     unit = next((unit for unit, length in UNITS.items() if seconds <= MOST_BARS * length), "year")
-    timeline = reports.change_timeline(database, crawl, since, unit)
+    timeline = changes.timeline(*period, unit)
+    differences = defaultdict(list)
+    for row in changes.first_differences(*period):
+        differences[row.what, row.change].append(row)
+    dates = ["--since", since.isoformat(), *(["--as-of", until.isoformat()] if until else [])]
     return {
         "since": since,
+        "until": until,
         "unit": unit,
-        "counts": reports.change_counts(database, crawl, since),
-        "timelines": {what: _timeline(timeline, what, unit) for what in ("pages", "links")} if timeline else {},
-        "movers": reports.greatest_changes(database, subject.key),
+        "differences": differences,
+        "command": subject.command("diff", *dates),
+        "edited": changes.edited_pages(*period),
+        "anything": bool(timeline),
+        "timelines": len(timeline) > 1 and {what: _timeline(timeline, what, unit) for what in ("pages", "links")},
+        "movers": reports.greatest_changes(subject.database, subject.key),
     }
 
 
-def _timeline(rows: list[reports.ChangePeriod], what: str, unit: str) -> Markup:
+def _timeline(rows: list[changes.ChangePeriod], what: str, unit: str) -> Markup:
     length = timedelta(seconds=UNITS[unit])
     days, width = date2num([row.at for row in rows]), length / timedelta(days=1)  # type: ignore[no-untyped-call]
     with charts.chart("Time (UTC)", f"Changes to {what} per {unit}") as made:

@@ -15,8 +15,8 @@ MOST_WORDS = 12  # in the chart
 
 def gather(subject: Subject) -> dict[str, Any] | None:
     database, crawl = subject.database, subject.crawl
-    curve = harvest.harvest_curve(database, crawl.id)
-    if not curve:
+    # In a crawl for children, `relevance` holds how easy a page is, which the section on reading shows.
+    if subject.for_children or not (curve := harvest.harvest_curve(database, crawl.id)):
         return None
     with charts.chart("Pages judged", "Share so far", (4.2, 3.1)) as progress:
         axes, pages, marker = progress.axes, [row.pages for row in curve], "o" if len(curve) < 10 else ""

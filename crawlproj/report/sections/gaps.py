@@ -1,4 +1,4 @@
-"""What is missing: broken links, and the URLs that were skipped."""
+"""What is missing: what the crawl could not see, pending URLs, broken links, and skipped URLs."""
 
 from typing import Any
 
@@ -25,6 +25,8 @@ MEANINGS = {
     "housekeeping": "A robots.txt, which is not fetched as a page",
     "spider": "The spider did not ask for it",
     "middleware": "Turned away by a middleware",
+    "blocked": "Blocked with steer",
+    "logout": "It may end the login",
     "lost": "It could not be stored",
 }
 
@@ -34,8 +36,7 @@ def gather(subject: Subject) -> dict[str, Any] | None:
         return None
     database, crawl, skipped = subject.database, subject.crawl, subject.counts.skipped
     return {
-        "unseen": [{"what": gap.what, "cure": gap.cure} for gap in subject.gaps],
-        "troubles": [{"name": name, "problem": why} for gap in subject.gaps for name, why in gap.examples.items()],
+        "unseen": [(gap, [{"name": n, "problem": why} for n, why in gap.examples.items()]) for gap in subject.gaps],
         "broken": reports.broken_targets(database, subject.key),
         "reasons": [{"reason": key, "meaning": MEANINGS.get(key), "urls": urls} for key, urls in skipped.items()],
         "examples": [row for reason in skipped for row in reports.skipped_examples(database, crawl, reason, EXAMPLES)],

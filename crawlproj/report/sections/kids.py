@@ -16,7 +16,7 @@ TITLE, PLACE = "Reading", 5
 
 def gather(subject: Subject) -> dict[str, Any] | None:
     database, crawl = subject.database, subject.crawl
-    if "max_grade" not in crawl.arguments or not (rows := readable.verdict_counts(database, crawl.id)):
+    if not subject.for_children or not (rows := readable.verdict_counts(database, crawl.id)):
         return None
     from crawlproj.reading.agreement import agreements  # scipy.stats takes most of a second to import
 
@@ -36,6 +36,7 @@ def gather(subject: Subject) -> dict[str, Any] | None:
         "sampled": len(sample),
         "agreements": agreements(sample, crawl.arguments["max_grade"]) if sample else [],
         "hubs": readable.best_hubs(database, crawl.id),
+        "kept": readable.kept_pages(database, crawl.id),
         "unrated": readable.unrated_pages(database, crawl.id),
     }
 

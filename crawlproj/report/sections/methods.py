@@ -3,16 +3,10 @@
 from typing import Any
 
 from crawlproj.analysis.methods import describe_cut, describe_missing
-from crawlproj.report.subject import Subject
+from crawlproj.report.subject import PRIVATE, Subject
 from crawlproj.store.queries.hosts import changes_shaping
 
 TITLE, PLACE = "Methods", 100
-PRIVATE = (
-    "CONTACT",
-    "FILES_STORE",
-    "WARC_STORE",
-    "COOKIES_FILE",
-)  # a report is passed around, and these say nothing about the data
 MOST_SEEDS = 200
 
 
@@ -24,6 +18,7 @@ def gather(subject: Subject) -> dict[str, Any]:
         "cut": describe_cut(subject.summary),
         "missing": describe_missing(subject.summary),
         "obeyed": stored.get("ROBOTSTXT_OBEY", "").lower() in ("true", "1"),
+        "rendered": subject.scripted_sites[0] if subject.scripted_sites else None,
         "steering": changes_shaping(subject.database, subject.crawl),
         "seeds": subject.crawl.seeds[:MOST_SEEDS],
     }

@@ -7,7 +7,7 @@ const LEGEND = 12;
 
 class Network {
   constructor(figure, data) {
-    Object.assign(this, data, { figure, found: null, chosen: -1, cost: 0, pointers: new Map() });
+    Object.assign(this, data, { figure, outside: new Set(data.outside), found: null, chosen: -1, cost: 0, pointers: new Map() });
     [this.canvas, this.tip] = figure.querySelector(".stage").children;
     this.context = this.canvas.getContext("2d");
     this.all = this.names.map((_, node) => node);
@@ -15,10 +15,11 @@ class Network {
     for (const node of this.all) this.members[this.groups[node]].push(node);
     this.boxes = this.members.map((nodes) => this.box(nodes));
     this.hues = this.chooseHues();
-    this.captions = this.shortNames();
+    this.captions = shortNames(data);
     // The landmark of each group is named before any other node.
     const landmarks = this.members.filter((nodes) => nodes.length).map((nodes) => nodes[0]);
     this.namingOrder = this.directed ? this.all : [...new Set([...landmarks, ...this.all])];
+    this.finder = new Finder(figure, data);
     this.listen();
     svgMakers.set(figure, () => {
       const painter = svgPainter(this.width, this.height);
@@ -43,21 +44,6 @@ class Network {
     return hues;
   }
 
-  // A title's site name ("Optics — Physics 2.1 manual") would fill the map, so an end that many titles share is cut.
-  shortNames() {
-    const parts = this.titles.map((title) => title.split(/ [-–—|·] /));
-    const ends = new Map();
-    for (const part of parts) if (part.length > 1) ends.set(part.at(-1), (ends.get(part.at(-1)) ?? 0) + 1);
-    return this.all.map((node) => {
-      const title = ends.get(parts[node].at(-1)) > 3 && parts[node].length > 1 ? parts[node][0] : this.titles[node];
-      const name = this.names[node].replace(/^https?:\/\//, "");
-      // Where all hosts are in one domain, their own labels say enough.
-      const own = this.directed && this.labels.length === 1 ? name.replace(`.${this.labels[0]}`, "") : name;
-      const letters = [...((!this.directed && title) || own)];
-      return letters.length > 34 ? `${letters.slice(0, 33).join("")}…` : letters.join("");
-    });
-  }
-
   box(nodes) {
     const box = { left: Infinity, right: -Infinity, top: Infinity, bottom: -Infinity };
     for (const node of nodes) {
@@ -77,13 +63,19 @@ class Network {
   resize() {
     const { clientWidth: width, clientHeight: height } = this.canvas;
     if (!width || (width === this.width && height === this.height)) return;
+    // A zoomed view keeps its zoom and its middle.
+    const { k, x, y } = this.view ?? {};
+    const [zoom, middle] = [k / this.home?.k, [(this.width / 2 - x) / k, (this.height / 2 - y) / k]];
     if (height > width !== Boolean(this.upright)) {
       [this.x, this.y, this.upright] = [this.y, this.x, height > width];
       this.boxes = this.members.map((nodes) => this.box(nodes));
+      middle.reverse();
     }
     Object.assign(this, { width, height });
     Object.assign(this.canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
     this.view = this.home = this.viewOf(this.all);
+    const scale = zoom * this.home.k;
+    if (zoom > 1) this.view = { k: scale, x: width / 2 - middle[0] * scale, y: height / 2 - middle[1] * scale };
     this.draw();
   }
 
@@ -129,6 +121,8 @@ class Network {
       painter.dots(dots([this.chosen], 3), theme.ink, 1);
       painter.dots(dots([this.chosen], 1), colour(this.groups[this.chosen]), 1);
     }
+    const holes = [...this.outside].map((node) => [...this.place(node), this.radius(node) - Math.min(2, this.radius(node) * 0.4)]);
+    painter.dots(holes.filter((hole) => this.inSight(hole)), theme.paper, 1);
     this.name(painter, theme);
   }
 
@@ -153,6 +147,10 @@ class Network {
       painter.text(text, x, y, size, weight, theme.ink, theme.paper);
       return taken.push({ x, y, half });
     };
+    if (this.chosen >= 0) {
+      const [[across, down], gap] = [this.place(this.chosen), this.radius(this.chosen)];
+      [gap + 16, -gap - 8].some((offset) => write(this.captions[this.chosen], across, down + offset, 12, 700));
+    }
     const { k, x, y } = this.view;
     const zoomed = k > 1.5 * this.home.k;
     const wide = (group) => (this.boxes[group].right - this.boxes[group].left) * k > (this.labels.length > 20 ? 42 : 20);
@@ -166,7 +164,7 @@ class Network {
     const named = this.labels.map(() => 0);
     for (const node of this.found ?? this.namingOrder) {
       const [point, group] = [this.place(node), this.groups[node]];
-      if (!this.inSight(point)) continue;
+      if (node === this.chosen || !this.inSight(point)) continue;
       if (!this.directed && !this.found && !zoomed && (!wide(group) || named[group]++ > 2)) continue;
       if (!zoomed && !this.found && !this.directed && this.labels[group].endsWith(` ${this.captions[node]}`)) continue;
       room -= 0.1;
@@ -236,11 +234,12 @@ class Network {
     this.tip.hidden = node < 0 || !this.inSight(this.place(node));
     if (this.tip.hidden) return;
     const [name, [x, y]] = [this.names[node], this.place(node)];
-    const isLink = /^https?:\/\//i.test(name) && !name.endsWith("…");
+    const isLink = /^https?:\/\//i.test(name) && !name.endsWith("…") && !this.unfit?.[node];
+    const mark = this.unfit?.[node] ?? (this.outside.has(node) && "outside the crawl");
     this.tip.replaceChildren(
       element("b", {}, this.titles[node]),
       isLink ? element("a", { href: name, rel: "noreferrer" }, name) : element("span", {}, name),
-      element("small", {}, `${this.labels[this.groups[node]]} · ${this.facts[node]}`),
+      element("small", {}, [!this.directed && this.labels[this.groups[node]], this.facts[node], mark].filter(Boolean).join(" · ")),
     );
     this.tip.classList.toggle("pinned", node === this.chosen);
     const [{ offsetWidth, offsetHeight }, gap] = [this.tip, this.radius(node) + 8];
@@ -249,10 +248,8 @@ class Network {
   }
 
   find(query) {
-    const words = query.toLowerCase().split(/\s+/).filter(Boolean);
-    this.texts ??= this.all.map((node) => `${this.names[node]} ${this.titles[node]}`.toLowerCase());
-    this.found = words.length ? this.all.filter((node) => words.every((word) => this.texts[node].includes(word))) : null;
-    this.figure.querySelector("output").value = this.found ? `${this.found.length.toLocaleString("en")} found` : "";
+    const found = this.finder.find(query);
+    this.found = found.length ? found : null;
     this.chosen = this.found?.length === 1 ? this.found[0] : -1;
     this.show(this.found);
   }
@@ -277,7 +274,11 @@ class Network {
     const entries = this.labels.slice(0, this.directed ? this.theme.colours.length : LEGEND).map((label, group) => {
       const swatch = element("i");
       swatch.style.background = this.theme.colours[this.hues[group]];
-      return element("button", { onclick: () => this.show(this.members[group]) }, swatch, label);
+      const onclick = () => {
+        this.find((this.figure.querySelector("input").value = ""));
+        this.show(this.members[group]);
+      };
+      return element("button", { onclick }, swatch, label);
     });
     this.figure.querySelector(".legend").replaceChildren(...(entries.length > 1 ? entries : []));
   }

@@ -88,6 +88,7 @@ class Snapshot:
     crawl: Crawl
     pages: pa.Table  # _COLUMNS, in the order of the URLs, which keeps a site's pages together in memory
     links: list[Links]
+    recorded_links: int  # with those that are left out
     anchors: pa.Table  # target, anchor: a sample, in a large crawl
     suspects: pa.Table  # source, target, anchor: every link to a page that failed or redirects
 
@@ -104,7 +105,7 @@ def read_snapshot(
         bulk.read_columns(database, _UNCHANGED_LINKS, parameters, links.take)
         if database.value(f"select exists ({_CHANGED})", parameters):
             bulk.read_columns(database, _EARLIER_LINKS, parameters, links.take)
-    return Snapshot(now, crawl, pages, links.blocks, links.anchors.table(), links.suspects.table())
+    return Snapshot(now, crawl, pages, links.blocks, links.recorded, links.anchors.table(), links.suspects.table())
 
 
 def _read_pages(database: Database, parameters: dict[str, Any]) -> pa.Table:
@@ -131,6 +132,7 @@ class _LinkReader:
         faulty = pc.or_(pages["error"].is_valid(), pages["placeholder"].is_valid())
         self._is_suspect = pc.or_(pc.greater_equal(pages["status"].fill_null(0), 300), faulty).to_numpy()
         self._stride = 1 + len(pages) // ANCHORED_PAGES
+        self.recorded = 0
         self.blocks: list[Links] = []
         self.anchors = TableSpool(pa.schema({"target": pa.int32(), "anchor": pa.string()}))
         self.suspects = TableSpool(pa.schema({"source": pa.int32(), "target": pa.int32(), "anchor": pa.string()}))
@@ -146,6 +148,7 @@ class _LinkReader:
     ) -> None:
         lengths, hashes = bulk.lists(target_lists, 8)
         sources, targets = np.repeat(self._numbering.of(bulk.numbers(ids, 8)), lengths), self._numbering.of(hashes)
+        self.recorded += int((sources >= 0).sum())
         kept = np.flatnonzero((sources >= 0) & (targets >= 0))
         weighed = bulk.lists(weights, 8, "f")[1] if weights and weights[0] else None
         links = Links(sources, targets, bulk.lists(mark_lists, 2)[1], weighed).keeping(kept)
@@ -171,10 +174,11 @@ def snapshot_size(database: Database, crawl: Crawl, unfetched: bool) -> tuple[in
     return totals.pages + others, totals.links
 
 
-def before_first_change(database: Database, crawl: Crawl) -> datetime | None:
-    """Return the last moment at which the crawl stood as its first visit left it, if a later one changed it."""
+def before_first_revisit(database: Database, crawl: Crawl) -> datetime | None:
+    """Return the last moment at which the crawl stood as its first visit left it, if there was a later one."""
     moment: datetime | None = database.value(
-        """select least((select min(changed_at) from store.link_changes where crawl_id = %(crawl)s),
+        """select least((select revisited_at from store.crawls where id = %(crawl)s),
+            (select min(changed_at) from store.link_changes where crawl_id = %(crawl)s),
             (select min(changed_at) from store.page_changes where crawl_id = %(crawl)s)) - interval '1 microsecond'""",
         {"crawl": crawl.id},
     )

@@ -19,6 +19,7 @@ _REWIND = f"""
     update store.link_changes set changed_at = %(now)s where {_LATER.format("changed_at")};
     update store.robots set fetched_at = %(now)s where {_LATER.format("fetched_at")};
     update store.sites set trouble_since = now() where {_LATER.format("trouble_since")} and trouble is not null;
+    update store.crawls set revisited_at = %(now)s where id = %(crawl)s and revisited_at > %(later)s;
     update store.crawls set measured_at = '-infinity' where id = %(crawl)s and measured_at > now()"""
 
 

@@ -40,6 +40,9 @@ _MARK_CHECKED = f"""
     update store.urls u set outcome = 'pending'
     where u.outcome in ('scope', 'extension')
         and u.id in (select id from store.pages where {_OLD} and role = '{CHECKED}')"""
+_NOTE_FIRST = f"""
+    update store.crawls set revisited_at = %(now)s where id = %(crawl)s and revisited_at is null
+        and exists (select from ({_DUE_TIMES}) pages where due_at <= %(now)s)"""
 _NEXT_DUE = f"select min(due_at) from ({_DUE_TIMES}) pages join store.urls u using (id) where u.outcome = 'fetched'"
 
 
@@ -51,6 +54,7 @@ def mark_due(database: Database, crawl_id: int, days: float, now: datetime | Non
         lock_writes(database, crawl_id)
         # With REVISIT_DAYS=0 nothing is being fetched meanwhile, so no allowance is made for other workers' clocks.
         rewind_future(database, crawl_id, now, CLOCK_TOLERANCE if days else timedelta())
+        database.run(_NOTE_FIRST, parameters)
         changes = Changes(database)
         changes.run(_MARK_PAGES, parameters)
         changes.run(_MARK_FORBIDDEN, parameters)

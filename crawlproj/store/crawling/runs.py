@@ -12,11 +12,12 @@ from crawlproj.store.crawling.changes import Changes, lock_writes
 from crawlproj.store.crawling.revisits import UNREAD_SITEMAP
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
-from crawlproj.store.encoding import row_id
+from crawlproj.store.encoding import row_id, storable
 
 _JOIN = """
     update store.crawls set seeds = %(seeds)s, domains = %(domains)s, rules = %(rules)s, settings = %(settings)s,
-        version = %(version)s, updated_at = now(), ending = null, revision = revision + 1, bare_seeds = %(bare)s
+        version = %(version)s, updated_at = now(), ending = null, failure = null, revision = revision + 1,
+        bare_seeds = %(bare)s
     where id = %(crawl)s"""
 _BEGIN = """
     update store.crawls set started_at = now() where id = %(crawl)s;
@@ -106,8 +107,9 @@ def discard_if_never_run(database: Database, crawl_id: int) -> None:
     database.run(query, [crawl_id])
 
 
-def store_ending(database: Database, crawl_id: int, ending: str) -> None:
-    database.run("update store.crawls set ending = %s, updated_at = now() where id = %s", [ending, crawl_id])
+def store_ending(database: Database, crawl_id: int, ending: str, failure: str | None = None) -> None:
+    query = "update store.crawls set ending = %s, failure = %s, updated_at = now() where id = %s"
+    database.run(query, [ending, storable(failure), crawl_id])
 
 
 def has_succeeded(database: Database, crawl_id: int) -> bool:

@@ -17,7 +17,7 @@ _CURVE = f"""
     ) p where pages %% ceil(total::float / %(points)s)::bigint = 0 or pages = total order by pages"""
 _BEST = f"""
     select u.url, p.title, p.relevance from store.pages p join store.urls u on u.id = p.id
-    where p.crawl_id = %s and p.relevance is not null and {servable("p")}
+    where p.crawl_id = %s and p.relevance >= {RELEVANT} and {servable("p")}
     order by p.relevance desc, u.url limit %s"""
 _WORDS = """
     select w ->> 0 as word, w ->> 1 as place, (w ->> 2)::float as weight
@@ -48,7 +48,7 @@ def harvest_curve(database: Database, crawl_id: int, points: int = 200) -> list[
 
 
 def best_pages(database: Database, crawl_id: int, most: int = 50) -> list[RelevantPage]:
-    """Return the most relevant of the pages that may be listed."""
+    """Return the best of the relevant pages that may be listed."""
     return database.fetch(RelevantPage, _BEST, [crawl_id, most])
 
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 from crawlproj.store.analysis.names import AnalysisKey
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
-from crawlproj.store.queries.history import differences
 
 ROWS = 100
+MOST_SOURCES = 10  # of a broken URL
 
 
 class RankedNode(NamedTuple):
@@ -22,6 +22,7 @@ class RankedNode(NamedTuple):
     betweenness: float
     in_degree: int
     out_degree: int
+    outside: bool
 
 
 class CitedNode(NamedTuple):
@@ -55,6 +56,8 @@ class MapNode(NamedTuple):
     community: int
     centrality: float
     in_degree: int
+    pages: int
+    outside: bool
 
 
 class Host(NamedTuple):
@@ -65,6 +68,15 @@ class Host(NamedTuple):
     links_out: int
     pagerank: float
     keywords: str | None
+    outside: bool
+
+
+class Group(NamedTuple):
+    node: int
+    url: str  # its name
+    pages: int
+    pagerank: float
+    outside: bool
 
 
 class HostLink(NamedTuple):
@@ -77,7 +89,7 @@ class BrokenTarget(NamedTuple):
     target: str
     fault: str
     links: int
-    source: str  # one page that links to it
+    sources: list[str]  # the first pages that link to it
     total: int  # of such targets
 
 
@@ -92,12 +104,6 @@ class FetchSpan(NamedTuple):
 
     first: datetime
     last: datetime
-
-
-class ChangePeriod(NamedTuple):
-    at: datetime  # when it starts
-    pages: int  # new or changed
-    links: int  # gained, lost or changed
 
 
 class RankChange(NamedTuple):
@@ -159,6 +165,10 @@ def top_hosts(database: Database, key: AnalysisKey, most: int = ROWS) -> list[Ho
     return database.fetch(Host, f"{_select(Host, 'hosts')} order by pagerank desc, host limit %s", [key, most])
 
 
+def top_groups(database: Database, key: AnalysisKey) -> list[Group]:
+    return database.fetch(Group, f"{_select(Group, 'ranks')} order by pagerank desc, node limit %s", [key, ROWS])
+
+
 def links_between(database: Database, key: AnalysisKey, hosts: list[str]) -> list[HostLink]:
     return database.fetch(
         HostLink,
@@ -174,9 +184,9 @@ def broken_targets(database: Database, key: AnalysisKey) -> list[BrokenTarget]:
     return database.fetch(
         BrokenTarget,
         """select target, coalesce(min(error), 'HTTP ' || min(status)) as fault, count(*) as links,
-            min(source) as source, count(*) over () as total
+            (array_agg(source order by source))[:%s] as sources, count(*) over () as total
         from store.broken_links where (crawl_id, analysis) = %s group by target order by links desc, target limit %s""",
-        [key, ROWS],
+        [MOST_SOURCES, key, ROWS],
     )
 
 
@@ -194,27 +204,6 @@ def fetch_span(database: Database, crawl: Crawl) -> FetchSpan | None:
     """Return None if the crawl has no pages."""
     query = "select min(first_fetched_at), max(fetched_at) from store.pages where crawl_id = %s having count(*) > 0"
     return database.fetch_one(FetchSpan, query, [crawl.id])
-
-
-def change_counts(database: Database, crawl: Crawl, since: datetime) -> dict[tuple[str, str], int]:
-    """Count what `diff` lists, by ("gained" or "lost", "page" or "link")."""
-    query = f"select change, what, count(*) as number from ({differences(database, crawl, since)}) d group by 1, 2"
-    return {(row.change, row.what): row.number for row in database.rows(query)}
-
-
-def change_timeline(database: Database, crawl: Crawl, since: datetime, unit: str) -> list[ChangePeriod]:
-    """Return the changes in each `unit` of time, such as "day", that has any."""
-    return database.fetch(
-        ChangePeriod,
-        """select date_trunc(%(unit)s, at) as at, sum(page) as pages, sum(1 - page) as links from (
-            select first_fetched_at, 1 from store.pages where crawl_id = %(crawl)s and first_fetched_at > %(since)s
-            union all
-            select changed_at, 1 from store.page_changes where crawl_id = %(crawl)s and changed_at > %(since)s
-            union all
-            select changed_at, 0 from store.link_changes where crawl_id = %(crawl)s and changed_at > %(since)s
-        ) events (at, page) group by 1 order by 1""",
-        {"crawl": crawl.id, "since": since, "unit": unit},
-    )
 
 
 def greatest_changes(database: Database, key: AnalysisKey) -> list[RankChange]:

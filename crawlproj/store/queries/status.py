@@ -44,6 +44,13 @@ class ScriptedSite(NamedTuple):
     counted: int  # pages of all sites
 
 
+class PendingSite(NamedTuple):
+    origin: str
+    pending: int  # URLs
+    trouble: str | None
+    total: int  # of sites with pending URLs
+
+
 class SeedTrouble(NamedTuple):
     url: str
     outcome: str
@@ -77,8 +84,10 @@ def slow_sites(database: Database, crawl_id: int) -> list[SlowSite]:
     )
 
 
-def scripted_sites(database: Database, crawl_id: int) -> list[ScriptedSite]:
-    """Return the sites with most of the latest rendered pages."""
+def scripted_sites(
+    database: Database, crawl_id: int, latest: int | None = LATEST_RENDERED, most: int = SHOWN
+) -> list[ScriptedSite]:
+    """Return the sites with most of the latest rendered pages, or of all if `latest` is None."""
     return database.fetch(
         ScriptedSite,
         """select s.origin, count(*),
@@ -88,7 +97,7 @@ def scripted_sites(database: Database, crawl_id: int) -> list[ScriptedSite]:
             select id, render_reason from store.pages where crawl_id = %s and rendered order by fetched_at desc limit %s
         ) p join store.urls u using (id) join store.sites s on s.id = u.site_id
         group by s.origin order by 2 desc, 1 limit %s""",
-        [crawl_id, LATEST_RENDERED, SHOWN],
+        [crawl_id, latest, most],
     )
 
 
@@ -100,6 +109,16 @@ def trapped_sites(database: Database, crawl_id: int) -> list[TrappedSite]:
         from store.urls where crawl_id = %s and outcome in ('trap', 'redirects')
         group by 1 order by 2 desc, 1 limit %s""",
         [crawl_id, SHOWN],
+    )
+
+
+def pending_sites(database: Database, crawl_id: int, most: int) -> list[PendingSite]:
+    return database.fetch(
+        PendingSite,
+        """select s.origin, u.pending, coalesce(s.trouble, s.set_aside), count(*) over () from (
+            select site_id, count(*) as pending from store.urls where crawl_id = %s and outcome = 'pending' group by 1
+        ) u join store.sites s on s.id = u.site_id order by 2 desc, 1 limit %s""",
+        [crawl_id, most],
     )
 
 

@@ -143,6 +143,16 @@ def test_one_page_that_is_removed_or_loses_its_links_is_believed_at_once(product
     assert site.links - set(product.links()) == {(site.site.url(path), site.home) for path in ("/p3", "/p7")}
 
 
+def test_a_removed_page_is_believed_on_a_site_that_only_others_link_to(product, web):
+    cited = web.site("cited.uni.test", {"/a": html(text="One"), "/b": html(text="Two")})
+    product.crawl(web.site(routes={"/": html(cited.url("/a"), cited.url("/b"))}).url(), domains="uni.test")
+    del cited.routes["/a"]
+    due = "update store.pages set fetched_at = '2020-01-01' where id in (select id from store.urls where url = %s)"
+    product.query(f"{due} returning id", cited.url("/a"))
+    assert "is complete." in product.crawl(None).err
+    assert product.pages()[cited.url("/a")].status == 404
+
+
 def test_a_bot_check_on_one_page_is_its_error_and_gives_no_links(product, web):
     site = Troubled(web)
     site.trouble = lambda asked: Answer(ANUBIS.body + '<a href="/solve">go</a>') if asked.path == "/p3" else None

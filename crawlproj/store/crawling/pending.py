@@ -35,7 +35,7 @@ _TARGETS = f"""
         select * from store.urls where site_id = w.site_id and outcome = 'pending'
         order by priority desc, depth, tries limit w.size
     ) u {_WITH_PAGE}"""
-# The site's home page, the pages that lead to the URL, and those that it leads to.
+# The site's home page, the pages that lead to the URL, those that it leads to, and those that its parent leads to.
 _SOUND_NEAR = f"""
     with recursive above (id, steps) as (
         select parent, 1 from store.urls where id = %(url)s
@@ -43,6 +43,7 @@ _SOUND_NEAR = f"""
     ), near as (
         select %(home)s::bigint as id, 0 as steps union all select * from above
         union all select unnest(targets[:200]), 100 from store.links where id = %(url)s
+        union all select unnest(targets[:200]), 200 from above join store.links using (id) where steps = 1
     )
     select {_TARGET_COLUMNS} from near join store.urls u using (id) {_WITH_PAGE}
     where u.site_id = %(site)s and u.id <> %(url)s and p.status < 300 and p.digest is not null

@@ -110,6 +110,8 @@ def _events(subjects: dict[str, str]) -> dict[str, Answer]:
 
 
 def _page(url: str, text: str, links: list[str], titles: dict[str, str]) -> str:
-    title = escape(titles[url])
-    items = "".join(f'<li><a href="{link}">{titles.get(link, link.rpartition("/")[2])}</a>\n' for link in links)
-    return f"<!doctype html><title>{title}</title><main><h1>{title}</h1>\n<p>{text}</main><nav><ul>{items}</ul></nav>"
+    """The first link leads up the site, and is the page's menu. The others are its citations."""
+    title, up = escape(titles[url]), url != HOME
+    items = [f'<li><a href="{link}">{titles.get(link, link.rpartition("/")[2])}</a>\n' for link in links]
+    main = f"<main><h1>{title}</h1>\n<p>{text}<ul>{''.join(items[up:])}</ul></main>"
+    return f"<!doctype html><title>{title}</title><nav><ul>{''.join(items[:up])}</ul></nav>{main}"

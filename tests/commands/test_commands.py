@@ -133,6 +133,7 @@ def test_the_demo_crawls_its_sample_web(product):
     assert len(pages) > 300
     assert sum(page.rendered and page.title.startswith("Talk") for page in pages.values()) == 24
     assert "Graph of hosts" in (product.folder / "demo-report.html").read_text()
+    assert product.query("select count(community) from store.ranks")[0][0] > len(pages) / 2  # are on the map
     assert [url for url, page in pages.items() if page.orphan] == ["http://www.university.test/forgotten"]
 
 

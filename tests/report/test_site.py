@@ -130,6 +130,20 @@ def test_the_list_keeps_the_focus_follows_a_revisit_and_says_when_the_site_has_s
         assert "running" in page.locator("main").inner_text()
 
 
+def test_the_activity_page_keeps_its_heading_and_says_when_the_site_stops(browser, product, database):
+    store(database, {A: {"title": "Herons"}})
+    site = Served(product)
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.goto(site.url("/activity"))
+        database.run("update store.crawls set ending = 'complete'")
+        expect(page.locator(".tag")).to_have_text("complete", **SLOWLY)
+        expect(page.get_by_role("heading", name="Activity")).to_be_visible()
+        site.running.kill()
+        expect(page.get_by_role("alert")).to_contain_text("out of date", **SLOWLY)
+        expect(page.locator(".tag")).to_be_hidden()
+
+
 def test_a_child_misspells_asks_and_picks_a_grade(browser, product, database):
     pages = {A: ("Frogs", 3), B: ("Little frogs", 0), C: ("Elephants", 1)}
     store(database, {url: {"title": title, "grade": grade, "verdict": "kept"} for url, (title, grade) in pages.items()})

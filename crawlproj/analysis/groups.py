@@ -29,10 +29,11 @@ def describe_groups(
 ) -> dict[str, pa.Table]:
     """Return the tables hosts, host_links, communities, keywords and years. `before` has the earlier PageRanks."""
     pages = crawl_graph.pages
-    # A page without a title is described by its path.
+    # A page without a title that may be shown is described by its path.
     paths = pc.replace_substring_regex(pages["url"], r"^[^/]*//[^/]*|\.\w+$|%..", " ")
-    titles = np.arange(len(pages)), column_on_disk(pc.coalesce(pages["title"], paths))
-    del paths
+    shown = pc.if_else(pages["withheld"], paths, pages["title"])
+    titles = np.arange(len(pages)), column_on_disk(pc.coalesce(shown, paths))
+    del paths, shown
     words = find_words(len(pages), [titles, _descriptive(*crawl_graph.anchors)], partial(stop_words, _languages(pages)))
     named = pc.not_equal(crawl_graph.hosts.names, "").to_numpy(zero_copy_only=False)
     of_hosts = keywords(words, np.where(named[crawl_graph.hosts.of], crawl_graph.hosts.of, -1))

@@ -49,6 +49,14 @@ class Subject:
         named = ["--analysis", self.key.name] if self.key.name else []
         return self.command("export", table, *named, "-o", f"{table}.csv")
 
+    def title(self, url: str, title: str | None) -> str | None:
+        """Return a page's title, if it may be shown. Every title in a report passes through here."""
+        return None if url in self._withheld else title
+
+    @cached_property
+    def _withheld(self) -> set[str]:
+        return reports.withheld_urls(self.database, self.crawl)
+
     @cached_property
     def unfit(self) -> dict[str, str]:
         """The URLs that are not for children, with their verdicts. A report marks them, and does not link to them."""

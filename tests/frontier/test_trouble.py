@@ -147,8 +147,9 @@ def test_a_removed_page_is_believed_on_a_site_that_only_others_link_to(product, 
     cited = web.site("cited.uni.test", {"/a": html(text="One"), "/b": html(text="Two")})
     product.crawl(web.site(routes={"/": html(cited.url("/a"), cited.url("/b"))}).url(), domains="uni.test")
     del cited.routes["/a"]
-    due = "update store.pages set fetched_at = '2020-01-01' where id in (select id from store.urls where url = %s)"
-    product.query(f"{due} returning id", cited.url("/a"))
+    make_due = """update store.pages set first_fetched_at = '2020-01-01', fetched_at = '2020-01-01'
+        where id in (select id from store.urls where url = %s) returning id"""
+    product.query(make_due, cited.url("/a"))
     assert "is complete." in product.crawl(None).err
     assert product.pages()[cited.url("/a")].status == 404
 

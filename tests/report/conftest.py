@@ -46,6 +46,19 @@ def lay_out(web):
     return www, birds, [www.url(), app.url(), "http://dead.uni.test/"]
 
 
+def lay_out_forbidding(web):
+    """Pages that cite each other. Those that may not be shown have "secret" in their titles and anchors."""
+    rules = {"open": "all", "noserve": "noserve", "noindex": "noindex", "expired": "unavailable_after: 2001-01-01"}
+    site = web.site("notes.test", {"/": page(EASY, {f"/{name}{n}": "Note" for name in rules for n in "01"})})
+    for name, rule in rules.items():
+        for n in "01":
+            words = "Heron" if name == "open" else "Secret"
+            head = f'<title>{words} notes</title><meta name=robots content="{rule}">'
+            links = "".join(f'<a href="/{other}0">{words}ive {other}</a> ' for other in rules)
+            site.routes[f"/{name}{n}"] = html(head=head, text=f"<p>{EASY} {name} {n}</p>{links}")
+    return site
+
+
 def lay_out_for_children(web):
     rude = web.site("rude.test", {"/": page(f"{EASY} Shit.", title="Rude hen"), "/old": moved("/")})
     hens = web.site("hens.test", {"/": page(EASY, title="Red hen"), "/river": page(MIDDLING, title="The river")})
@@ -83,7 +96,7 @@ def reports(cluster, tmp_path_factory):
         product.crawl([*seeds, www.url("/island")], REVISIT_DAYS=0)
         report("new page")
         moment = datetime.now(UTC)
-        birds.routes["/3"] = article("Wader 3", *(f"http://partner.test/new{n}" for n in range(MANY)))
+        birds.routes["/3"] = article("Wader 3", www.url(), *(f"http://partner.test/new{n}" for n in range(MANY)))
         del birds.routes["/4"]
         product.crawl(seeds, REVISIT_DAYS=0)
         report("changed")
@@ -93,6 +106,7 @@ def reports(cluster, tmp_path_factory):
         product.crawl(www.url(), crawl="failed", code=1, ITEM_PIPELINES='{"failing.Pipeline": 1}')
         product.crawl(www.url(), crawl="short", CLOSESPIDER_PAGECOUNT=3)
         product.crawl(lay_out_for_children(web).url(), "kids", crawl="kids", max_grade=8)
-        for name in ("failed", "short", "kids"):
+        product.crawl(lay_out_forbidding(web).url(), crawl="forbidding")
+        for name in ("failed", "short", "kids", "forbidding"):
             report(name, name)
         yield SimpleNamespace(uri=uri, product=product, www=www, birds=birds, status=status)

@@ -26,7 +26,7 @@ def run_shown(reports, code):
 @pytest.mark.parametrize("name", ["first", "groups", "outside"])
 def test_the_overview_leads_from_the_counts_of_status_to_those_of_the_graph(reports, browser, name):
     with visiting(browser, reports.uri[name]) as page:
-        expect(page.locator("#errors")).to_have_text("Of 30 URLs fetched, 1 had an error (3.3%).")
+        expect(page.locator("#errors")).to_have_text("Of 31 URLs fetched, 2 had an error (6.5%).")
         page.locator("#steps summary").click()
         for place, what in enumerate(("pages", "links")):
             rows = cells(page.get_by_role("table", name=what.title(), exact=True))
@@ -35,7 +35,7 @@ def test_the_overview_leads_from_the_counts_of_status_to_those_of_the_graph(repo
             expect(page.locator("#overview dt").nth(place)).to_have_text(rows[-1][0])
             expect(page.locator("#overview .value").nth(place)).to_have_text(str(last))
         if name == "first":
-            assert [number for _, number in rows] == ["88", "−24", "−1", "−1", "−1", "61"]
+            assert [number for _, number in rows] == ["88", "−24", "−1", "−1", "62"]
 
 
 def test_a_broken_url_names_its_pages_and_the_command_for_the_rest(reports, browser):
@@ -49,13 +49,11 @@ def test_a_broken_url_names_its_pages_and_the_command_for_the_rest(reports, brow
 
 
 def test_change_names_pages_and_links_and_the_command_for_the_rest(reports, browser):
-    island, three, four = (
-        url.removeprefix("http://") for url in (reports.www.url("/island"), *map(reports.birds.url, ("/3", "/4")))
-    )
+    island, four = (url.removeprefix("http://") for url in (reports.www.url("/island"), reports.birds.url("/4")))
     with visiting(browser, reports.uri["changed"]) as page:
-        expect(page.locator("#change .value")).to_have_text(["1", "1", str(MANY), "2"])
+        expect(page.locator("#change .value")).to_have_text(["1", "1", str(MANY), "1"])
         assert (cells(page.locator("#pages-gained")), cells(page.locator("#pages-lost"))) == ([[island]], [[four]])
-        assert [source for source, _ in cells(page.locator("#links-lost"))] == [three, four]
+        assert [source for source, _ in cells(page.locator("#links-lost"))] == [four]
         assert len(cells(page.locator("#links-gained"))) == 100
         expect(page.locator("#pages-edited a")).to_have_text(["Wader 3"])
         assert run_shown(reports, page.locator("#links-gained code")).out.count("gained link") == MANY
@@ -120,6 +118,19 @@ def test_a_kids_report_lists_kept_pages_and_links_to_no_offensive_one(reports, b
         figure.get_by_role("searchbox").fill("rude")
         expect(figure.locator(".tip")).to_contain_text("offensive")
         expect(page.locator("a[href*='rude.test']")).to_have_count(0)
+
+
+def test_no_title_or_anchor_of_a_page_that_forbids_it_is_shown(reports, browser):
+    with visiting(browser, reports.uri["forbidding"]) as page:
+        expect(page.locator("#ranks")).to_contain_text("/noserve0")
+        expect(page.locator("#ranks")).to_contain_text("Heron notes")
+        expect(page.locator("#hosts")).to_contain_text("heronive")
+        assert "secret" not in page.locator("main").text_content().lower()
+        figure = page.locator("#cocitation figure")
+        expect(figure).to_have_attribute("data-zoom", "1.00")
+        for words, found in {"heron": "2 found", "secret": "0 found", "noserve": "2 found"}.items():
+            figure.get_by_role("searchbox").fill(words)
+            expect(figure.locator("output")).to_have_text(found)
 
 
 def test_the_best_pages_are_relevant_ones(browser, database, tmp_path):

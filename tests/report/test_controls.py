@@ -10,6 +10,7 @@ from crawlproj.api import Study
 from crawlproj.report.sections import cocitation
 from crawlproj.report.subject import Subject
 from crawlproj.store.database import Database
+from crawlproj.store.queries.reports import Community
 from tests.support.browsing import saved_by, visiting
 
 PHONE = {"width": 360, "height": 700}
@@ -38,6 +39,11 @@ def test_the_legend_ends_a_search_and_names_its_community(reports, browser):
     assert len({text for text in svg.itertext() if text.startswith("Wader")}) > 3
 
 
+def test_communities_with_the_same_keywords_have_different_labels():
+    rows = [Community(n, words, 9, words, "http://a.test/", 0.1) for n, words in enumerate(["hen", "fox", "hen"])]
+    assert cocitation.community_labels(rows) == ["hen (#1)", "fox", "hen (#3)"]
+
+
 def test_a_saved_figure_names_the_pinned_node(reports, browser):
     with on_the_map(browser, reports.uri["first"]) as figure:
         figure.get_by_role("searchbox").fill("wader")
@@ -52,7 +58,7 @@ def test_a_saved_figure_names_the_pinned_node(reports, browser):
 def test_find_says_why_a_page_is_not_on_the_map(reports, browser):
     with on_the_map(browser, reports.uri["first"]) as figure:
         for words, reason in {
-            "list 3": "List 3 is not on the map. No page on another host links both to it and to another page.",
+            "list 3": "List 3 is not on the map. No page on another host links both to it and to another page",
             reports.www.url("/gone"): "It ended in an error.",
             "/old": "It redirects",
             "okapi": "No page has these words in its URL or title.",

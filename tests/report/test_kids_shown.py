@@ -42,8 +42,8 @@ def test_the_report_shows_verdicts_agreement_hubs_and_depth(crawled, tmp_path):
     }
     assert "Half of the kept pages lie within 1 click of a seed" in section.text()
     assert len(section.css("figure svg")) == 2
-    agreement, hubs, unrated = map(cells, section.css("table"))
-    assert len(agreement) == 6
+    kept, agreement, hubs, unrated = map(cells, section.css("table"))
+    assert (len(kept), len(agreement)) == (2, 6)
     assert [[row[1].split()[0], *row[2:]] for row in hubs] == [["Directory", "too_hard", "2", "2"]]
     assert [row[0].split()[:2] for row in unrated] == [["Hen", "pictures"]]
 

@@ -36,11 +36,11 @@ def gather(subject: Subject) -> dict[str, Any] | None:
     groups = [node.community for node in nodes]
     data = network(
         [node.url for node in nodes],
-        [None if node.url in subject.unfit else node.title for node in nodes],
+        [subject.title(node.url, node.title) for node in nodes],
         widened(rotated_level(np.array([complex(node.x, node.y) for node in nodes])), np.array(groups)),
         [node.centrality for node in nodes],
         groups,
-        labels=[clip(row.label if row.keywords else f"around {bare(row.landmark)}", 40) for row in communities],
+        labels=community_labels(communities),
         facts=[_facts(subject, node) for node in nodes],
         outside=[place for place, node in enumerate(nodes) if node.outside],
         unfit={place: subject.unfit[node.url] for place, node in enumerate(nodes) if node.url in subject.unfit},
@@ -49,6 +49,12 @@ def gather(subject: Subject) -> dict[str, Any] | None:
         **_not_drawn(subject, nodes),
     )
     return {"data": data, "shown": len(nodes), "communities": communities}
+
+
+def community_labels(communities: list[reports.Community]) -> list[str]:
+    """Those that would read the same, as copies of one manual do, get their numbers in the table."""
+    labels = [clip(row.label if row.keywords else f"around {bare(row.landmark)}", 40) for row in communities]
+    return [f"{label} (#{place})" if labels.count(label) > 1 else label for place, label in enumerate(labels, 1)]
 
 
 def _facts(subject: Subject, node: reports.MapNode) -> str:
@@ -65,10 +71,10 @@ def _not_drawn(subject: Subject, nodes: list[reports.MapNode]) -> dict[str, Any]
         moment = subject.moment("as_of") or datetime.fromisoformat(summary["analysed_at"])
         rows += unmapped.pages_without_node(database, key, moment, room - len(rows))
     citer = "page on another host" if summary["cocitation"]["map_links"] == "between hosts" else noun
-    where = " in its main text" * bool(summary["cut"]["menu_links"])
+    where = ", except in menus and footers" * bool(summary["cut"]["menu_links"])
     reasons = REASONS | {
         "uncited": f"No {noun} of the graph links to it.",
-        "alone": f"No {citer} links{where} both to it and to another {noun}.",
+        "alone": f"No {citer} links both to it and to another {noun}{where}.",
     }
     if len(rows) == room:
         lacking = f"The map has only {len(nodes):,} of {count(summary['nodes'], noun)}: the most central of those "
@@ -77,7 +83,7 @@ def _not_drawn(subject: Subject, nodes: list[reports.MapNode]) -> dict[str, Any]
         lacking = f"No {noun} has these words in its {'name' if summary['edge_list'] else 'URL or title'}."
     else:
         lacking = f"The map shows {noun}s, not pages, and no {noun} has these words in its name."
-    named = ((url, None if url in subject.unfit else title, reason) for url, title, reason in rows)
+    named = ((url, subject.title(url, title), reason) for url, title, reason in rows)
     return {"absent": absent(named), "reasons": reasons, "lacking": lacking}
 
 

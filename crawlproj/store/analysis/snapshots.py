@@ -19,6 +19,7 @@ from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
 from crawlproj.store.encoding import EDGE_LIST, NAMED
 from crawlproj.store.queries.status import counts
+from crawlproj.store.search.visibility import withheld
 
 ANCHORED_PAGES = 150_000  # a larger crawl's keywords come from the anchors of about this many, evenly spread
 UNFETCHED = "unfetched"  # the role of a URL that has no row in `pages`
@@ -39,6 +40,7 @@ _COLUMNS = {  # each with its SQL for a page
     "digest": (pa.int64(), "today.digest"),
     "language": (pa.string(), "today.language"),
     "year": (pa.int16(), "extract(year from today.published)::smallint"),
+    "withheld": (pa.bool_(), withheld("today")),
 }
 _REST = ", null" * (len(_COLUMNS) - 3)
 _PAGES = f"""
@@ -89,7 +91,7 @@ class Snapshot:
     pages: pa.Table  # _COLUMNS, in the order of the URLs, which keeps a site's pages together in memory
     links: list[Links]
     recorded_links: int  # with those that are left out
-    anchors: pa.Table  # target, anchor: a sample, in a large crawl
+    anchors: pa.Table  # target, anchor: a sample, in a large crawl, and none from a page that is withheld
     suspects: pa.Table  # source, target, anchor: every link to a page that failed or redirects
 
 
@@ -131,6 +133,7 @@ class _LinkReader:
         self._numbering, self._progress, self._rows = Numbering(pages["id"].to_numpy()), progress, 0
         faulty = pc.or_(pages["error"].is_valid(), pages["placeholder"].is_valid())
         self._is_suspect = pc.or_(pc.greater_equal(pages["status"].fill_null(0), 300), faulty).to_numpy()
+        self._is_withheld = pages["withheld"].fill_null(False).to_numpy()
         self._stride = 1 + len(pages) // ANCHORED_PAGES
         self.recorded = 0
         self.blocks: list[Links] = []
@@ -158,6 +161,7 @@ class _LinkReader:
         texts = [text or b"\n" * (n - 1) for text, n in zip(texts, lengths.tolist(), strict=True) if n]
         anchors = pc.split_pattern(pa.array(texts, pa.binary()), "\n").flatten().view(pa.string())
         sampled = (sources % self._stride == 0) & (pc.binary_length(anchors).to_numpy()[kept] > 0)
+        sampled &= ~self._is_withheld[sources]
         self.anchors.append(pa.table({"target": targets[sampled], "anchor": anchors.take(kept[sampled])}))
         suspect = self._is_suspect[targets]
         self.suspects.append(

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from crawlproj.store.analysis.names import AnalysisKey
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
+from crawlproj.store.search.visibility import withheld
 
 ROWS = 100
 MOST_SOURCES = 10  # of a broken URL
@@ -198,6 +199,11 @@ def skipped_examples(database: Database, crawl: Crawl, reason: str, most: int) -
         ) u order by url""",
         [crawl.id, reason, most],
     )
+
+
+def withheld_urls(database: Database, crawl: Crawl) -> set[str]:
+    query = f"select u.url from store.pages p join store.urls u using (id) where p.crawl_id = %s and {withheld('p')}"
+    return set(database.column(query, [crawl.id]))
 
 
 def fetch_span(database: Database, crawl: Crawl) -> FetchSpan | None:

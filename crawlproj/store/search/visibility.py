@@ -1,4 +1,4 @@
-"""What may be shown, for the index, `search` and every route of the site. Each argument is an alias or a value in SQL.
+"""What may be shown, in `search`, the report and the site. Each argument is an alias or a value in SQL.
 
 A page answers for itself. A file also needs a page that shows it now and permits it, unless the file is a seed. Where
 pages disagree about a file, the one that allows most decides, but NOIMAGECLICK on any of them holds.
@@ -16,10 +16,15 @@ def expiry(page: str) -> str:
     return f"substring({page}.robots from 'unavailable_after:([0-9TZ:-]+)')::timestamptz"
 
 
+def withheld(page: str) -> str:
+    """Return the condition that a directive or a verdict forbids showing the page's title, text and anchors."""
+    return f"""({says(page, "noindex|noserve")} or coalesce({page}.verdict, '') in ('offensive', 'unsuitable')
+        or coalesce({expiry(page)} <= now(), false))"""
+
+
 def servable(page: str) -> str:
-    """Return the condition that the page's own words may be searched and shown: its title, text and anchors."""
-    return f"""(not {says(page, "noindex|noserve")} and coalesce({page}.verdict, '') not in ('offensive', 'unsuitable')
-        and coalesce({page}.status, 200) < 400 and coalesce({expiry(page)} > now(), true))"""
+    """Return the condition that the page's own words may be searched and shown."""
+    return f"(not {withheld(page)} and coalesce({page}.status, 200) < 400)"
 
 
 def snippet_limit(page: str) -> str:

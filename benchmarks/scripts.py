@@ -77,6 +77,7 @@ def overhead(place, folder, rounds=5):
                 before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
                 seconds = place.crawl(f"{mode}{number}", web.seeds, RENDER=mode, **NO_DELAY).seconds
                 times[mode].append((seconds, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before))
+                print(f"  {mode}: {seconds:.2f} s", flush=True)
     for mode, runs in times.items():
         print("{}: {:.2f} s, and {:.2f} s of CPU".format(mode, *map(statistics.median, zip(*runs, strict=True))))
     print(place.crawlproj("status", "auto0").out)
@@ -101,6 +102,7 @@ def fidelity(place, folder, *settings):
                 with suppress(Error):
                     tab.goto("about:blank")
                     tab.goto(url, wait_until="networkidle")
+                    tab.wait_for_timeout(1000)
                     hrefs = tab.locator("a[href]").evaluate_all("links => links.map((link) => String(link.href))")
                     if normalise(tab.url) == normalise(url):
                         shown |= {(url, link) for link in map(normalise, hrefs) if link and link != normalise(url)}

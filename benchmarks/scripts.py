@@ -37,7 +37,7 @@ class Mixed(Trees):
         script = self.KINDS[host % 10]
         if path in SCRIPTS:
             return "text/javascript", SCRIPTS[path].encode(), 0
-        if not (page := super().answer(host, path.removeprefix("/api"))):
+        if not (page := super().answer(host, "/0" if path == "/menu" else path.removeprefix("/api"))):
             return None
         if path.startswith("/api"):
             return "text/plain", page[1], 0

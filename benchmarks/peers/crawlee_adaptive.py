@@ -16,7 +16,8 @@ from crawlee.storage_clients import MemoryStorageClient
 async def main():
     launch = {"executable_path": shutil.which("chromium"), "chromium_sandbox": False}
     crawler = AdaptivePlaywrightCrawler.with_parsel_static_parser(
-        playwright_crawler_specific_kwargs={"browser_launch_options": launch},
+        # With fingerprints, an error in a listener ends the run when a page closes early.
+        playwright_crawler_specific_kwargs={"browser_launch_options": launch, "fingerprint_generator": None},
         storage_client=MemoryStorageClient(),
         concurrency_settings=ConcurrencySettings(min_concurrency=8, desired_concurrency=8),
         configure_logging=False,

@@ -35,7 +35,7 @@ def definition_of(crawler: Crawler) -> Definition:
 def open_crawl(database: Database, wanted: Definition, shared: bool) -> Iterator[Crawl]:
     """Lock the crawl, new or stored, and yield it with the seeds and scope that this run adds.
 
-    Its `running` says whether other workers are at it. None of them writes until the block ends.
+    Its `running` says whether other workers are at it. None of them changes seeds or scope until the block ends.
     """
     if wanted.needs_seeds and not wanted.seeds and not find_crawl(database, wanted.name):
         raise UserError(f"There is no crawl named {wanted.name!r} to carry on: start it with -a seeds=URL.")

@@ -17,7 +17,7 @@ from crawlproj.store.database import Database
 
 class Record:
     def __init__(self, settings: BaseSettings, definition: Definition) -> None:
-        """Lock the crawl. No other worker writes to it until `begin`."""
+        """Lock the crawl. No other worker joins it until `begin`."""
         self.definition, self.connection = definition, Database(settings["DATABASE_URL"])
         self._opening = ExitStack()
         try:
@@ -32,7 +32,7 @@ class Record:
         atexit.register(self._abandon)
 
     def begin(self, rules: dict[str, Any], settings: dict[str, Any], retry_errors: bool) -> ExitStack:
-        """Store how the run is set up. Other workers may write again once the result has been exited."""
+        """Store how the run is set up. Other workers may join once the result has been exited."""
         begin_run(self.connection, self.crawl, rules, settings, retry_errors)
         atexit.unregister(self._abandon)
         return self._opening

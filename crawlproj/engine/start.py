@@ -11,7 +11,8 @@ from crawlproj.engine.setting_kinds import recorded_settings
 from crawlproj.frontier.enqueuer import Enqueuer
 from crawlproj.frontier.writer import MOST_OFFERS
 from crawlproj.items import CHECKED
-from crawlproj.store.crawling.batch import Batch, commit
+from crawlproj.store.crawling.batch import Batch
+from crawlproj.store.crawling.commit import commit
 from crawlproj.store.crawling.revisits import mark_due
 from crawlproj.store.crawling.runs import PDF_SETUP, TLS_SETUP, stored_pauses
 from crawlproj.store.encoding import row_id
@@ -51,5 +52,5 @@ def start_run(settings: BaseSettings, run: CrawlRun, enqueuer: Enqueuer) -> None
         for seed in crawl.seeds if unfinished and definition.needs_seeds else given:
             enqueuer.offer(enqueuer.target(seed, 0), None)
             if len(writer.batch.offers) > MOST_OFFERS:
-                commit(database, crawl.id, writer.batch)
+                commit(database, crawl.id, writer.batch, run.record.database.shared)
                 writer.batch = Batch()

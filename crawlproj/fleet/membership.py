@@ -39,13 +39,13 @@ class Membership:
         await self._database.call(workers.join, self.id, f"{socket.gethostname()}:{os.getpid()}")
         self.evicted = False
 
-    async def beat(self, servers: int, pages: int) -> int | None:
-        """Show that this worker lives, and evict those that do not. Return the crawl's revision, unless evicted."""
+    async def beat(self, servers: int, pages: int) -> workers.CrawlState | None:
+        """Show that this worker lives, and evict those that do not. Return the crawl's state, unless evicted."""
         began = time.monotonic()
-        revision, self.others = await self._database.call(workers.heartbeat, self.id, servers, pages)
-        if revision is None and not self.evicted:
+        crawl, self.others = await self._database.call(workers.heartbeat, self.id, servers, pages)
+        if crawl is None and not self.evicted:
             logger.warning("This worker was silent for too long. It gives up its sites, and joins again.")
-        self.evicted = revision is None
+        self.evicted = crawl is None
         self._valid_until = 0.0 if self.evicted else began + VALID_SECONDS
         now = time.monotonic()
         if now - self._last_beat >= STEADY_SECONDS / 2:
@@ -53,4 +53,4 @@ class Membership:
         self._last_beat = now
         if now - self._steady_since > STEADY_SECONDS:
             await self._database.call(workers.evict_silent_workers)
-        return revision
+        return crawl

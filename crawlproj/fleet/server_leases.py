@@ -5,8 +5,7 @@ from collections.abc import Collection
 
 from crawlproj.download.errors import NotLeasedError
 from crawlproj.fleet.redis_client import RedisClient
-
-LEASE_MS = 5000
+from crawlproj.fleet.turns import KEY_SECONDS
 
 
 class ServerLeases:
@@ -52,4 +51,4 @@ class ServerLeases:
             self._redis.tell("drop", self._worker, f"{self._crawl} {server}")
 
     def _lease(self, server: str) -> asyncio.Future[str]:
-        return self._redis.ask("keep", self._worker, f"{self._crawl} {server}", LEASE_MS)
+        return self._redis.ask("keep", self._worker, f"{self._crawl} {server}", int(1000 * KEY_SECONDS))

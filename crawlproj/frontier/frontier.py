@@ -85,12 +85,12 @@ class Frontier:
         while not self._closing:
             self._writer.clear_request()
             began = time.monotonic()
-            gained = await self._commit() if self._writer.batch else {}
+            unclaimed = bool(self._writer.batch) and await self._commit()
             await self._strategy.after_commit()
             if self._database.reconnections != self._reconnections:
                 self._reconnections = self._database.reconnections
                 self.reload()
-            if began >= self._claim_at or (gained.keys() - self.sites.keys() and not self._full):
+            if began >= self._claim_at or (unclaimed and not self._full):
                 await self._claim_sites()
             await self._fill_windows()
             if self._limiter:
@@ -115,7 +115,8 @@ class Frontier:
             return True
         return len(self._context.idle) + len(batch.retired) >= len(self.sites)
 
-    async def _commit(self) -> dict[int, Rank]:
+    async def _commit(self) -> bool:
+        """Commit, and say whether a site that nobody works on has gained URLs."""
         self._strategy.before_commit(last=self._closing)
         batch, gained = await self._writer.commit()
         for row in batch.settled:
@@ -123,14 +124,14 @@ class Frontier:
                 site.window.settle(row["id"])
         for site_id in batch.retired:
             del self.sites[site_id]
-        elsewhere = {site_id: rank for site_id, rank in gained.items() if site_id not in self.sites}
+        elsewhere = {site_id: gain for site_id, gain in gained.items() if site_id not in self.sites}
         if batch.retired:
             self._claim_at = 0.0
         self._more_work |= bool(batch.retired or elsewhere)
-        for site_id, rank in gained.items():
-            self.notify_pending(site_id, rank)
+        for site_id, gain in gained.items():
+            self.notify_pending(site_id, gain.rank)
         self._leases.notify_pending(elsewhere)
-        return gained
+        return any(gain.worker is None for gain in elsewhere.values())
 
     async def _claim_sites(self) -> None:
         self._claim_at = time.monotonic() + CLAIM_SECONDS

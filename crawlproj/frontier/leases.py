@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from crawlproj.items import Site, Target
 from crawlproj.store.async_database import AsyncDatabase
-from crawlproj.store.crawling.changes import Rank
+from crawlproj.store.crawling.changes import Gain
 from crawlproj.store.crawling.pending import waiting_sites
 
 
@@ -27,6 +27,11 @@ class Leases:
     def expects_seeds(self) -> bool:
         return False
 
+    @property
+    def budget_spent(self) -> bool:
+        """Whether the workers have together made all the requests that the run may make."""
+        return False
+
     async def claim(self, active: Collection[int], room: int, probe: bool) -> Claim:
         """Take up to `room` more sites that have pending URLs, and with `probe` also those that are set aside."""
         sites, more = await self._database.call(waiting_sites, active, room, probe)
@@ -36,7 +41,7 @@ class Leases:
         """Raise NotLeasedError unless this process may ask the URL's site for anything, robots.txt included."""
 
     async def check_budget(self, target: Target) -> None:
-        """Raise NotLeasedError if the workers have together made all the requests that the run may make."""
+        """Count the request against the budget that workers share, or raise NotLeasedError if that is spent."""
 
-    def notify_pending(self, sites: dict[int, Rank]) -> None:
-        """Learn of sites outside this frontier that have gained pending URLs, and the best rank among those."""
+    def notify_pending(self, sites: dict[int, Gain]) -> None:
+        """Learn of sites outside this frontier that have gained pending URLs."""

@@ -101,7 +101,7 @@ class SiteCrawler:
         self._context.writer.request_commit()
 
     def reconsider(self) -> None:
-        """Stop waiting for a turn and choose afresh, since the crawl has been steered."""
+        """Stop waiting for a turn and choose afresh, since the crawl has been steered or its budget is spent."""
         self.window.more = self.window.outranked = True
         self._waiting.interrupt()
 
@@ -146,6 +146,8 @@ class SiteCrawler:
         self._back_off()
         if self._rest is not None:
             return
+        if context.leases.budget_spent:
+            raise NotLeasedError
         if not context.steering.judge(self.window.targets[0]):  # a blocked URL is skipped at once
             async with self._waiting.allowed():
                 await context.gate.wait_out_pause(self.host)
@@ -217,12 +219,13 @@ class SiteCrawler:
                 return False
             reservation = Reservation(target.url, self.host, error)
         else:
-            await context.leases.check_budget(target)
             reservation = await context.reservations.prepare(target.url, _proxy(target))
         number = monitor.begin()
         try:
             await context.reservations.acquire(reservation)
             self._waiting.forbid()
+            if not reservation.error:  # only now, so that no part of the budget waits out a pause
+                await context.leases.check_budget(target)
             attempt = await context.fetch(target, reservation, partial(monitor.judge, number, target))
         finally:
             context.reservations.release(reservation)

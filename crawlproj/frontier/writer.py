@@ -6,8 +6,9 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from crawlproj.store.async_database import AsyncDatabase
-from crawlproj.store.crawling.batch import Batch, commit
-from crawlproj.store.crawling.changes import Rank
+from crawlproj.store.crawling.batch import Batch
+from crawlproj.store.crawling.changes import Gain
+from crawlproj.store.crawling.commit import commit
 
 LONGEST_LAG = 1.0  # no request is made while an older result is uncommitted
 MOST_OFFERS = 15_000  # in one batch, so that it commits well within that time
@@ -61,15 +62,15 @@ class BatchWriter:
     def clear_request(self) -> None:
         self._requested.clear()
 
-    async def commit(self) -> tuple[Batch, dict[int, Rank]]:
-        """Commit the batch. Return it, with the best new rank of each site that gained pending URLs."""
+    async def commit(self) -> tuple[Batch, dict[int, Gain]]:
+        """Commit the batch. Return it, with the sites that gained pending URLs."""
         if self._committing is not None:  # after a batch that failed, a later one could leave gaps in the record
             return Batch(), {}
         batch, syncs = self.batch, self._syncs
         self._committing, self.batch, self._syncs = batch, Batch(), set()
         for sync in syncs:
             await asyncio.to_thread(sync)
-        gained = await self._database.call(commit, batch)
+        gained = await self._database.call(commit, batch, self._database.shared)
         self._committing = None
         self._committed.set()
         return batch, gained

@@ -20,7 +20,7 @@ class AsyncDatabase:
     def __init__(self, database: Database, crawl: Crawl, patience: float, shared: bool) -> None:
         self.database, self.crawl = database, crawl
         self.reconnections = 0
-        self.patience, self._shared = patience, shared
+        self.patience, self.shared = patience, shared
         self._lost_at: float | None = None
         self._thread = ThreadPoolExecutor(1, "database")
 
@@ -39,7 +39,7 @@ class AsyncDatabase:
             try:
                 if self.database.connection.closed:
                     self.database.reconnect()
-                    lock_crawl(self.database, self.crawl, self._shared)
+                    lock_crawl(self.database, self.crawl, self.shared)
                     self.reconnections += 1
                     logger.info("The database is back.")
                 result = work(self.database, self.crawl.id, *args, **kwargs)

@@ -13,6 +13,7 @@ from crawlproj import __version__
 from crawlproj.errors import UserError
 from crawlproj.store.database import LOCK_SPACE, WRITING, Database
 
+OPENING = LOCK_SPACE - 2
 LOCK_SECONDS = 2.0  # the server takes a moment to notice that a killed process is gone
 RUNNING = f"""exists (
     select from pg_locks where locktype = 'advisory' and granted and classid = {LOCK_SPACE} and objid = c.id::oid
@@ -93,10 +94,11 @@ def lock_crawl(database: Database, crawl: Crawl, shared: bool = False) -> None:
 
 @contextmanager
 def opening(database: Database, crawl: Crawl) -> Iterator[None]:
-    """Let one process at a time begin a run of the crawl, while no worker commits."""
-    database.run("select pg_advisory_lock(%s, %s)", [WRITING, crawl.id])
+    """Let one process at a time begin a run of the crawl. Workers commit meanwhile, but its seeds and scope stay."""
+    keys = [OPENING, crawl.id, WRITING, crawl.id]
+    database.run("select pg_advisory_lock(%s, %s); select pg_advisory_lock_shared(%s, %s)", keys)
     yield
-    database.run("select pg_advisory_unlock(%s, %s)", [WRITING, crawl.id])
+    database.run("select pg_advisory_unlock(%s, %s); select pg_advisory_unlock_shared(%s, %s)", keys)
 
 
 def delete_crawl(database: Database, crawl: Crawl) -> None:

@@ -20,7 +20,7 @@ from crawlproj.services.postgres import Cluster
 from crawlproj.store.poolers import shares_sessions
 
 LOCK_SPACE = 0x63726177  # the first key of our advisory locks; the second is a crawl's id, or 0 for the schema
-WRITING = LOCK_SPACE - 1  # the first key of the lock that a crawl's workers hold to commit, one at a time
+WRITING = LOCK_SPACE - 1  # of the lock that a crawl's workers share to commit, and that other writers hold alone
 
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 

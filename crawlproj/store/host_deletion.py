@@ -12,6 +12,7 @@ from crawlproj.store.database import Database
 from crawlproj.store.encoding import ARCHIVES, EDGE_LIST, NOT_ARCHIVED
 from crawlproj.store.queries.hosts import ON_HOST
 from crawlproj.store.queries.tables import RESULTS
+from crawlproj.store.tallies import LESS_LINKS, LESS_URLS
 
 _URLS = f"(select u.id from store.urls u where {ON_HOST})"
 _OF_SITE = "store.host_of(origin) = %(host)s"
@@ -56,10 +57,7 @@ _ELSEWHERE = f"""
     select name from store.crawls c where id <> %(crawl)s and exists (
         select from store.urls u join store.pages using (id) where {ON_HOST.replace("%(crawl)s", "c.id")}
     ) order by 1"""
-_UNLINK = f"""
-    with unlinked as (delete from store.links where id in {_URLS} returning marks)
-    update store.tallies set count = count - (select coalesce(sum(cardinality(marks)), 0) from unlinked)
-    where (crawl_id, subject) = (%(crawl)s, 'links')"""
+_UNLINK = f"with unlinked as (delete from store.links where id in {_URLS} returning marks) {LESS_LINKS}"
 _UNNAMED = f"""
     with named as (
         select unnest(targets) as id from store.links where crawl_id = %(crawl)s
@@ -69,9 +67,7 @@ _UNNAMED = f"""
             select u.id from store.urls u where {ON_HOST} and u.url <> all(%(seeds)s::text[])
             except select id from named
         ) returning outcome
-    )
-    update store.tallies t set count = t.count - g.count from (select outcome, count(*) from gone group by 1) g
-    where (t.crawl_id, t.subject, t.kind) = (%(crawl)s, 'urls', g.outcome)"""
+    ) {LESS_URLS}"""
 _ORPHANS = """
     update store.urls u set parent = null where crawl_id = %(crawl)s and parent is not null
         and not exists (select from store.urls p where p.id = u.parent)"""

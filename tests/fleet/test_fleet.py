@@ -20,7 +20,7 @@ from tests.engine.test_survival import requested_again
 from tests.support.product import Product, wait_until
 from tests.support.random_web import RandomWeb
 from tests.support.topics import cue_site
-from tests.support.web import Answer, html, moved
+from tests.support.web import Answer, html, moved, plain
 
 PACE = {"domains": "uni.test", "DOWNLOAD_DELAY": 0.05}
 
@@ -220,6 +220,14 @@ def test_local_workers_start_a_private_redis_and_share_both_budgets(home, databa
         product.crawl(seeds, **options)
     assert [len(site.paths) for site in sites] == [35] * 4
     wait_until(lambda: not (home / "redis" / "socket").exists())
+
+
+def test_a_fleet_whose_budget_is_spent_does_not_wait_for_a_site_in_a_long_pause(product, web, join):
+    seeds, _ = endless(web, 2)
+    slow = web.site("slow.uni.test", {"/robots.txt": plain("User-agent: *\nCrawl-delay: 600"), "*": html()})
+    crawl = join("a", [*seeds, slow.url()], WORKERS=2, DEPTH_LIMIT=0, CLOSESPIDER_PAGECOUNT=60, **PACE)
+    assert "reached its page budget" in crawl.finish().err
+    assert (len(web.urls), slow.paths) == (60, [])
 
 
 @pytest.mark.parametrize("ending", ["reached its page budget", "interrupted"])

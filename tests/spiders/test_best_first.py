@@ -9,7 +9,8 @@ import pytest
 from crawlproj.errors import UserError
 from crawlproj.formats.examples import read_examples
 from crawlproj.formats.labels import read_labels
-from crawlproj.store.crawling.batch import Batch, commit
+from crawlproj.store.crawling.batch import Batch
+from crawlproj.store.crawling.commit import commit
 from crawlproj.store.crawling.learning import lessons_after, new_clues
 from crawlproj.store.crawling.pending import pending_targets
 from crawlproj.store.crawls import get_crawl

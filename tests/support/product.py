@@ -18,7 +18,9 @@ WRONG_TALLIES = """
         from store.pages group by 1, 3
         union all
         select crawl_id, 'links', 'all', count(*) from store.links, unnest(targets) group by 1
-    ) plain (crawl_id, subject, kind, counted) full join store.tallies using (crawl_id, subject, kind)
+    ) plain (crawl_id, subject, kind, counted) full join (
+        select crawl_id, subject, kind, sum(count) as count from store.tallies group by 1, 2, 3
+    ) tallies using (crawl_id, subject, kind)
     where coalesce(counted, 0) <> coalesce(count, 0)"""
 
 

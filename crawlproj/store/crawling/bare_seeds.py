@@ -9,6 +9,7 @@ from crawlproj.store.crawling.pages import forget_pages
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import LOCK_SPACE, Database
 from crawlproj.store.encoding import row_id
+from crawlproj.store.tallies import LESS_URLS
 
 BARE_SEEDS_LOCK = LOCK_SPACE + 11
 _UNANSWERED = """
@@ -22,10 +23,7 @@ _DEMOTE = f"""
         from store.links l join store.urls s using (id) cross join unnest(l.targets, l.marks) k (target, mark)
         where l.crawl_id = %(crawl)s and k.target = any(%(ids)s::bigint[]) order by k.target, 3
     ) n where u.id = n.target returning u.id"""
-_DELETE = """
-    with gone as (delete from store.urls where id = any(%(ids)s::bigint[]) returning outcome)
-    update store.tallies t set count = t.count - g.count from (select outcome, count(*) from gone group by 1) g
-    where (t.crawl_id, t.subject, t.kind) = (%(crawl)s, 'urls', g.outcome)"""
+_DELETE = f"with gone as (delete from store.urls where id = any(%(ids)s::bigint[]) returning outcome) {LESS_URLS}"
 
 
 def with_https(url: str) -> str:

@@ -3,7 +3,7 @@
 from crawlproj.items import Skip
 from crawlproj.parsing.blocklist import Blocklist
 from crawlproj.parsing.urls import host_of
-from crawlproj.store.crawling.changes import Changes, as_json, lock_writes
+from crawlproj.store.crawling.changes import as_json, change_urls, lock_writes
 from crawlproj.store.database import Database
 from crawlproj.store.steering import steering_of
 
@@ -43,7 +43,7 @@ def mark_blocked(database: Database, crawl_id: int) -> None:
         if not block or skip.detail != detail:
             rows.append({"id": url_id, "outcome": skip.reason, "detail": skip.detail})
     if rows:
-        Changes(database).run(_SET, {"rows": as_json(rows)})
+        change_urls(database, {"rows": as_json(rows)}, _SET)
 
 
 def _touched_sites(database: Database, crawl_id: int, blocklist: Blocklist) -> dict[int, str]:

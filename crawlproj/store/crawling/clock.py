@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from crawlproj.store.crawling.changes import Changes
+from crawlproj.store.crawling.changes import change_urls
 from crawlproj.store.database import Database
 
 _LATER = "crawl_id = %(crawl)s and {} > %(later)s"
@@ -26,5 +26,5 @@ _REWIND = f"""
 def rewind_future(database: Database, crawl_id: int, now: datetime, tolerance: timedelta) -> None:
     """Move to now the times that are ahead by more than the tolerance. A page of unknown age is due."""
     parameters = {"crawl": crawl_id, "now": now, "later": now + tolerance}
-    Changes(database).run(_DUE, parameters)
+    change_urls(database, parameters, _DUE)
     database.run(_REWIND, parameters)

@@ -3,9 +3,11 @@
 from typing import Any, NamedTuple
 
 from crawlproj.store.crawling.changes import as_json
-from crawlproj.store.database import Database
+from crawlproj.store.database import LOCK_SPACE, Database
+from crawlproj.store.script import Script
 
 Row = dict[str, Any]
+LESSONS_LOCK = LOCK_SPACE + 22
 
 _LESSONS = """
     insert into store.lessons (id, learner, crawl_id, relevance)
@@ -70,11 +72,18 @@ class StoredTopic(NamedTuple):
     negatives: list[list[str]]
 
 
-def record_learning(database: Database, crawl_id: int, clues: list[Row], lessons: list[Row], words: list[Any]) -> None:
-    parameters = {"crawl": crawl_id, "clues": as_json(clues), "lessons": as_json(lessons)}
-    database.run(f"{_LESSONS}; {_CLUES}", parameters | {"taught": [row["id"] for row in lessons]})
+def record_clues(script: Script, crawl_id: int, clues: list[Row], lessons: list[Row]) -> None:
+    if clues:
+        script.run(_CLUES, {"crawl": crawl_id, "clues": as_json(clues), "taught": [row["id"] for row in lessons]})
+
+
+def record_lessons(script: Script, crawl_id: int, lessons: list[Row], words: list[Any]) -> None:
+    """Workers take turns from here to the end of the commit, so that lessons appear in the order of their numbers."""
+    if lessons or words:
+        script.run("select pg_advisory_xact_lock(%s, %s)", [LESSONS_LOCK, crawl_id])
+        script.run(_LESSONS, {"crawl": crawl_id, "lessons": as_json(lessons)})
     if words:
-        database.run(_WORDS, [crawl_id, as_json(words)])
+        script.run(_WORDS, [crawl_id, as_json(words)])
 
 
 def lessons_after(database: Database, crawl_id: int, after: int, most: int, learner: int) -> list[Lesson]:

@@ -17,6 +17,8 @@ from crawlproj.store.encoding import (
     storable,
 )
 from crawlproj.store.fields import storable_fields
+from crawlproj.store.script import Script
+from crawlproj.store.tallies import LESS_LINKS, subtracting
 
 # The fields of a Page that store.pages has a column for, with their types.
 FIELDS = {"fetched_at": "timestamptz", "status": "smallint", "size": "bigint", "digest": "bigint"}
@@ -44,20 +46,15 @@ _PAGES = f"""
     select id, %(crawl)s, targets, marks, anchors, rels, captions from new where targets <> '{{}}'
     on conflict do nothing"""
 
-_LESS_LINKS = """
-    update store.tallies set count = count - (select coalesce(sum(cardinality(marks)), 0) from unlinked)
-    where (crawl_id, subject) = (%(crawl)s, 'links') and exists (select from unlinked)"""
-_FORGET = """
+_FORGET = f"""
     with gone as (
-        delete from store.pages where {condition} returning id, store.page_kind(status, error) as kind
+        delete from store.pages where {{condition}} returning id, store.page_kind(status, error) as kind
     ), unlinked as (
         delete from store.links where id in (select id from gone) returning marks
     ), unread as (
         delete from store.texts where id in (select id from gone)
-    ), less_pages as (
-        update store.tallies t set count = t.count - g.count from (select kind, count(*) from gone group by 1) g
-        where (t.crawl_id, t.subject, t.kind) = (%(crawl)s, 'pages', g.kind)
-    )"""
+    ), less_pages as ({subtracting("pages", "gone", "kind")}
+    ) {LESS_LINKS}"""
 
 # A link's rel and region have changed only if both visits recorded them. A region that no markup gave is no part of it.
 _LINK_DIFFERS = f"""
@@ -103,7 +100,7 @@ _REVISITS = f"""
         from new n join store.pages p on p.id = n.id where n.differs
     ), unlinked as (
         delete from store.links where id in (select id from new where targets = '{{}}') returning marks
-    ), less_links as ({_LESS_LINKS}
+    ), less_links as ({LESS_LINKS}
     ), links as (
         insert into store.links as l (id, crawl_id, targets, marks, anchors, rels, captions)
         select id, %(crawl)s, targets, marks, anchors, rels, captions from new where targets <> '{{}}'
@@ -171,16 +168,17 @@ def page_row(page_id: int, page: Page, link_ids: list[int], failed: bool = False
     return row | {"id": page_id, "failed": failed, "targets": link_ids, "marks": marks}
 
 
-def record_pages(database: Database, crawl_id: int, rows: list[dict[str, Any]]) -> None:
+def record_pages(database: Database | Script, crawl_id: int, rows: list[dict[str, Any]]) -> None:
     """Store pages on their first visit."""
     database.run(_PAGES, {"crawl": crawl_id, "rows": as_json(rows)})
 
 
-def record_revisits(database: Database, crawl_id: int, rows: list[dict[str, Any]]) -> None:
+def record_revisits(database: Database | Script, crawl_id: int, rows: list[dict[str, Any]]) -> None:
     """Update stored pages from later visits, one for each page at most."""
-    database.run(_REVISITS, {"crawl": crawl_id, "rows": as_json(with_directives_applied(database, rows))})
+    rows = with_directives_applied(database.database if isinstance(database, Script) else database, rows)
+    database.run(_REVISITS, {"crawl": crawl_id, "rows": as_json(rows)})
 
 
-def forget_pages(database: Database, crawl_id: int, condition: str, **parameters: Any) -> None:
+def forget_pages(database: Database | Script, crawl_id: int, condition: str, **parameters: Any) -> None:
     """Delete the pages for which the SQL condition holds, with their links."""
-    database.run(_FORGET.format(condition=condition) + _LESS_LINKS, {"crawl": crawl_id, **parameters})
+    database.run(_FORGET.format(condition=condition), {"crawl": crawl_id, **parameters})

@@ -8,7 +8,7 @@ The root and the cap keep a page that changes faster than any schedule could fol
 from datetime import UTC, datetime, timedelta
 
 from crawlproj.items import CHECKED
-from crawlproj.store.crawling.changes import Changes, lock_writes
+from crawlproj.store.crawling.changes import change_urls, lock_writes
 from crawlproj.store.crawling.clock import rewind_future
 from crawlproj.store.database import Database
 
@@ -55,10 +55,7 @@ def mark_due(database: Database, crawl_id: int, days: float, now: datetime | Non
         # With REVISIT_DAYS=0 nothing is being fetched meanwhile, so no allowance is made for other workers' clocks.
         rewind_future(database, crawl_id, now, CLOCK_TOLERANCE if days else timedelta())
         database.run(_NOTE_FIRST, parameters)
-        changes = Changes(database)
-        changes.run(_MARK_PAGES, parameters)
-        changes.run(_MARK_FORBIDDEN, parameters)
-        changes.run(_MARK_CHECKED, parameters)
+        change_urls(database, parameters, _MARK_PAGES, _MARK_FORBIDDEN, _MARK_CHECKED)
 
 
 def next_due(database: Database, crawl_id: int, days: float) -> datetime | None:

@@ -6,13 +6,14 @@ from psycopg2.extras import Json
 
 from crawlproj import __version__
 from crawlproj.errors import UserError
-from crawlproj.store.crawling.batch import NOW_IN_SCOPE
 from crawlproj.store.crawling.blocked import mark_blocked
 from crawlproj.store.crawling.changes import Changes, lock_writes
+from crawlproj.store.crawling.commit import NOW_IN_SCOPE
 from crawlproj.store.crawling.revisits import UNREAD_SITEMAP
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
 from crawlproj.store.encoding import row_id, storable
+from crawlproj.store.tallies import MERGE_TALLIES
 
 _JOIN = """
     update store.crawls set seeds = %(seeds)s, domains = %(domains)s, rules = %(rules)s, settings = %(settings)s,
@@ -72,20 +73,22 @@ def begin_run(
         )
     parameters = {"crawl": crawl.id, "seeds": crawl.seeds, "domains": crawl.domains, "version": __version__}
     with database.transaction():
-        database.run(_JOIN, parameters | {"rules": Json(rules), "settings": Json(settings), "bare": crawl.bare_seeds})
-        if not crawl.running:
-            database.run(_BEGIN, parameters)
         changes = Changes(database)
-        changes.run(_JUDGE_AGAIN, {"crawl": crawl.id, "reasons": [*altered, "middleware"]})
-        changes.run(_SKIPPED_SEEDS, {"ids": [row_id(crawl.id, seed) for seed in crawl.seeds]}, lowered="true")
+        lock_writes(changes, crawl.id)
+        changes.run(_JOIN, parameters | {"rules": Json(rules), "settings": Json(settings), "bare": crawl.bare_seeds})
+        changes.run(MERGE_TALLIES, parameters)
+        if not crawl.running:
+            changes.run(_BEGIN, parameters)
+        changes.change(_JUDGE_AGAIN, {"crawl": crawl.id, "reasons": [*altered, "middleware"]})
+        changes.change(_SKIPPED_SEEDS, {"ids": [row_id(crawl.id, seed) for seed in crawl.seeds]}, lowered="true")
         if not crawl.running and not has_succeeded(database, crawl.id):
-            changes.run(_FAILED_SEEDS, {"crawl": crawl.id})
+            changes.change(_FAILED_SEEDS, {"crawl": crawl.id})
         again = [_TLS_ERRORS] * (crawl.rules.get(TLS_SETUP) != rules.get(TLS_SETUP))
         again += [_UNREAD_PDFS] * (PDF_SETUP in rules.keys() - crawl.rules.keys())
         again += [_ERRORS, _SITEMAPS + "error is not null"] * retry_errors
         again += [_PROVISIONAL, _SITEMAPS + UNREAD_SITEMAP] * (not crawl.running)
         for query in again:
-            changes.run(_AGAIN.format(query), {"crawl": crawl.id})
+            changes.change(_AGAIN.format(query), {"crawl": crawl.id})
         changes.finish()
         if not crawl.running:
             mark_blocked(database, crawl.id)
@@ -93,12 +96,11 @@ def begin_run(
 
 def reopen_seeds(database: Database, crawl_id: int, seeds: list[str], domains: list[str]) -> None:
     """Make pending what a worker may have skipped before it knew of these seeds and this scope."""
-    with database.transaction():
-        lock_writes(database, crawl_id)
-        changes = Changes(database)
-        changes.run(_SKIPPED_SEEDS, {"ids": [row_id(crawl_id, seed) for seed in seeds]}, lowered="true")
-        changes.run(NOW_IN_SCOPE, {"crawl": crawl_id, "domains": domains})
-        changes.finish()
+    changes = Changes(database)
+    lock_writes(changes, crawl_id)
+    changes.change(_SKIPPED_SEEDS, {"ids": [row_id(crawl_id, seed) for seed in seeds]}, lowered="true")
+    changes.change(NOW_IN_SCOPE, {"crawl": crawl_id, "domains": domains})
+    changes.finish()
 
 
 def discard_if_never_run(database: Database, crawl_id: int) -> None:

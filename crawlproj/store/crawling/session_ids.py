@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from crawlproj.store.database import Database
+from crawlproj.store.script import Script
 
 
 class SessionId(NamedTuple):
@@ -11,9 +12,9 @@ class SessionId(NamedTuple):
     evidence: str
 
 
-def record_session_ids(database: Database, crawl_id: int, learnt: list[SessionId]) -> None:
+def record_session_ids(script: Script, crawl_id: int, learnt: list[SessionId]) -> None:
     for row in learnt:
-        database.run("insert into store.session_ids values (%s, %s, %s, %s) on conflict do nothing", [crawl_id, *row])
+        script.run("insert into store.session_ids values (%s, %s, %s, %s) on conflict do nothing", [crawl_id, *row])
 
 
 def session_ids(database: Database, crawl_id: int, origin: str | None = None, most: int = 50_000) -> list[SessionId]:

@@ -4,7 +4,8 @@ from crawlproj.items import ORPHAN_DEPTH, Kind
 from crawlproj.parsing.domains import own_domain, within
 from crawlproj.parsing.urls import host_of, origin_of
 from crawlproj.store.crawling.bare_seeds import with_https
-from crawlproj.store.crawling.batch import Batch, record_batch
+from crawlproj.store.crawling.batch import Batch
+from crawlproj.store.crawling.commit import commit
 from crawlproj.store.crawling.depths import measure_again
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
@@ -35,7 +36,7 @@ def add_seeds(database: Database, crawl: Crawl, urls: list[str], bare: list[str]
         scope = {*crawl.domains, *crawl.adopted}
         outside = (host for host in map(host_of, [*urls, *bare]) if not within(host, scope))
         batch.adopted = list(dict.fromkeys(map(own_domain, outside)))
-    record_batch(database, crawl.id, batch)
+    commit(database, crawl.id, batch)
     database.run(_ADD_BARE, [bare, crawl.id])
     return batch.adopted
 

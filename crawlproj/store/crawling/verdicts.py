@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from crawlproj.store.crawling.changes import Changes, as_json, lock_writes
+from crawlproj.store.crawling.changes import as_json, change_urls, lock_writes
 from crawlproj.store.database import Database
 from crawlproj.store.encoding import row_id
 
@@ -118,4 +118,4 @@ def change_verdicts(database: Database, crawl_id: int, changes: list[Change]) ->
         with database.transaction():
             lock_writes(database, crawl_id)
             database.run(_CHANGE, {"crawl": crawl_id, "rows": as_json([change._asdict() for change in changes])})
-            Changes(database).run(_AGAIN, {"ids": [change.id for change in changes if change.fetch_again]})
+            change_urls(database, {"ids": [change.id for change in changes if change.fetch_again]}, _AGAIN)

@@ -9,15 +9,25 @@ from crawlproj.items import Site
 from crawlproj.store.crawling.changes import lock_writes
 from crawlproj.store.crawling.pending import SITE_COLUMNS, as_array
 from crawlproj.store.database import Database
+from crawlproj.store.script import Script
 
 SILENCE_SECONDS = 7.0  # after which a worker is taken for dead
 
 _SILENT = f"crawl_id = %(crawl)s and seen_at < now() - interval '{SILENCE_SECONDS} s'"
 _ABANDONED = "crawl_id = %(crawl)s and worker is not null and worker not in (select id from store.workers)"
-_HEARTBEAT = """
-    update store.workers set seen_at = now(), servers = %(servers)s, pages = %(pages)s where id = %(worker)s
-    returning (select revision from store.crawls where id = %(crawl)s)"""
 _WORKERS = "select id, name, started_at, servers, pages from store.workers where crawl_id = %(crawl)s"
+_HEARTBEAT = f"""
+    with beat as (
+        update store.workers set seen_at = now(), servers = %(servers)s, pages = %(pages)s where id = %(worker)s
+        returning (select revision from store.crawls where id = %(crawl)s),
+            coalesce((select spent from store.budgets where crawl_id = %(crawl)s), 0) as spent
+    )
+    select beat.*, other.* from beat left join ({_WORKERS} and id <> %(worker)s) other on true"""
+_SPEND = """
+    insert into store.budgets values (%(crawl)s, 0) on conflict do nothing;
+    with earlier as (select spent from store.budgets where crawl_id = %(crawl)s for update)
+    update store.budgets b set spent = greatest(e.spent, least(e.spent + %(wanted)s, %(budget)s))
+    from earlier e where crawl_id = %(crawl)s returning b.spent - e.spent"""
 _NOT_ACTIVE = "id not in (select unnest(%(active)s::bigint[]))"
 _CLAIM = f"""
     with free as (
@@ -54,6 +64,11 @@ class Load:
     workers: int
 
 
+class CrawlState(NamedTuple):
+    revision: int
+    spent: int  # of the run's budget
+
+
 class WorkerRow(NamedTuple):
     id: int
     name: str  # its machine and process
@@ -70,12 +85,6 @@ class WorkElsewhere(NamedTuple):
     free: bool  # it could be claimed now
 
 
-class HeldSite(NamedTuple):
-    id: int
-    origin: str
-    worker: int
-
-
 class SeedsAndScope(NamedTuple):
     seeds: list[str]
     domains: list[str]
@@ -87,20 +96,19 @@ def join(database: Database, crawl_id: int, worker: int, name: str) -> None:
 
 
 def leave(database: Database, crawl_id: int, worker: int) -> None:
-    with database.transaction():
-        lock_writes(database, crawl_id)
-        database.run("delete from store.workers where id = %s", [worker])
-        database.run(f"update store.sites set worker = null where {_ABANDONED}", {"crawl": crawl_id})
+    script = Script(database)
+    lock_writes(script, crawl_id)
+    script.run("delete from store.workers where id = %s", [worker])
+    script.run(f"update store.sites set worker = null where {_ABANDONED} returning id", {"crawl": crawl_id})
+    script.send(int)
 
 
 def heartbeat(
     database: Database, crawl_id: int, worker: int, servers: int, pages: int
-) -> tuple[int | None, list[WorkerRow]]:
-    """Show that the worker lives. Return the crawl's revision, or None if it was taken for dead, and the others."""
-    parameters = {"crawl": crawl_id, "worker": worker, "servers": servers, "pages": pages}
-    return database.value(_HEARTBEAT, parameters), database.fetch(
-        WorkerRow, f"{_WORKERS} and id <> %(worker)s", parameters
-    )
+) -> tuple[CrawlState | None, list[WorkerRow]]:
+    """Show that the worker lives. Return the crawl's state and the other workers, unless it was taken for dead."""
+    rows = database.rows(_HEARTBEAT, {"crawl": crawl_id, "worker": worker, "servers": servers, "pages": pages})
+    return CrawlState(*rows[0][:2]) if rows else None, [WorkerRow(*row[2:]) for row in rows if row.id]
 
 
 def evict_silent_workers(database: Database, crawl_id: int) -> None:
@@ -122,15 +130,9 @@ def claim_sites(
     return rows, database.fetch(WorkElsewhere, _WORK_ELSEWHERE, parameters)[0]
 
 
-def holders(database: Database, _: int, site_ids: Collection[int]) -> list[HeldSite]:
-    query = "select id, origin, worker from store.sites where id = any(%s::bigint[]) and worker is not null"
-    return database.fetch(HeldSite, query, [as_array(site_ids)])
-
-
-def spend(database: Database, crawl_id: int, budget: int) -> bool:
-    """Take one request from the run's budget, and say whether there was one."""
-    query = "insert into store.budgets as b values (%s, 1) on conflict (crawl_id) do update set spent = b.spent + 1"
-    return bool(database.run(f"{query} where b.spent < %s", [crawl_id, budget]))
+def spend(database: Database, crawl_id: int, wanted: int, budget: int) -> int:
+    """Take so many requests from the run's budget, and return how many there were."""
+    return int(database.value(_SPEND, {"crawl": crawl_id, "wanted": wanted, "budget": budget}))
 
 
 def seeds_and_scope(database: Database, crawl_id: int) -> SeedsAndScope:

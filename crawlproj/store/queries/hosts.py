@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from crawlproj.errors import UserError
 from crawlproj.parsing.blocklist import Blocklist
+from crawlproj.store.crawling.commit import LATEST
 from crawlproj.store.crawls import Crawl
 from crawlproj.store.database import Database
 from crawlproj.store.steering import Change, changes_of
@@ -31,7 +32,8 @@ _HOSTS = """
 _PAGE = "u.url, p.fetched_at, coalesce(p.error, p.status::text), p.size, p.visits, p.first_fetched_at"
 _LATEST = f"""
     select {_PAGE} from store.pages p join store.urls u using (id)
-    where p.id = any((select latest from store.paces where crawl_id = %s)::bigint[]) order by p.fetched_at desc"""
+    where p.id = any(array(select unnest(latest) from store.paces where crawl_id = %s))
+    order by p.fetched_at desc limit {LATEST}"""
 _FETCHES = f"""
     select *, count(*) over () from (
         select {_PAGE} from store.urls u join store.pages p using (id) where {ON_HOST}

@@ -10,7 +10,7 @@ SLOW_SECONDS = 1.0
 SHOWN = 10
 LATEST_RENDERED = 10_000  # pages that are counted, so that `status` takes no longer as a crawl grows
 _RATE = """
-    select pages * store.faded(counted_at) / greatest(0.1, 60 * (1 - store.faded(started_at)))
+    select sum(pages * store.faded(counted_at) / greatest(0.1, 60 * (1 - store.faded(started_at))))
     from store.paces p join store.crawls c on c.id = p.crawl_id where c.id = %s"""
 
 
@@ -58,7 +58,8 @@ class SeedTrouble(NamedTuple):
 
 
 def counts(database: Database, crawl_id: int) -> Counts:
-    query = "select subject, kind, count from store.tallies where crawl_id = %s and count > 0 order by count desc, kind"
+    query = """select subject, kind, sum(count)::bigint from store.tallies where crawl_id = %s
+        group by 1, 2 having sum(count) > 0 order by 3 desc, kind"""
     tallies: dict[str, dict[str, int]] = {"urls": {}, "pages": {}, "links": {}}
     for subject, kind, count in database.rows(query, [crawl_id]):
         tallies[subject][kind] = count

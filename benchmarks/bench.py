@@ -8,9 +8,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+from crawlproj.services.binaries import find_redis
+from crawlproj.services.postgres import Cluster
 
 BIN = Path(sys.executable).parent
 NO_DELAY = {"DOWNLOAD_DELAY": 0, "DELAY_FACTOR": 0}
@@ -24,6 +27,17 @@ def seal():
         os.execvpe("unshare", ["unshare", "--net", *own_user, *command], os.environ | {"BENCHMARK_SEALED": "1"})
 
 
+def cpu_seconds(root):
+    """Return the CPU time of a process and its children, living or dead."""
+    ticks = 0
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            fields = stat.read_text().rpartition(")")[2].split()
+            if root in (int(stat.parent.name), int(fields[1])):
+                ticks += sum(map(int, fields[11:15]))
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
 @dataclass
 class Timed:
     seconds: float
@@ -33,7 +47,7 @@ class Timed:
 
 class Bench:
     def __init__(self, folder):
-        self.folder = folder
+        self.folder, self.cluster = folder, Cluster(folder / "home")
         self.prefix = []  # what each command is run through
         inherited = {k: v for k, v in os.environ.items() if "proxy" not in k.lower() and "CRAWLPROJ" not in k}
         self.environment = inherited | {"CRAWLPROJ_HOME": str(folder / "home")}
@@ -74,6 +88,18 @@ class Bench:
 
     def crawl(self, *arguments, **options):
         return self.finish(self.start_crawl(*arguments, **options))
+
+    @property
+    def postmaster(self):
+        return int((self.cluster.data / "postmaster.pid").read_text().split()[0])
+
+    def postgres_seconds(self):
+        return cpu_seconds(self.postmaster)
+
+    def start_redis(self):
+        """Start a Redis at redis://127.0.0.1, and at the socket `redis` in the folder."""
+        listening = "--bind", "127.0.0.1", "--unixsocket", self.folder / "redis"
+        return self.start(find_redis(self.folder / "home"), *listening, "--save", "")
 
     def value(self, sql):
         text = self.crawlproj("db", "-c", f"copy (select coalesce(to_json(({sql})), 'null')) to stdout").out

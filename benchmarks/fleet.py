@@ -1,39 +1,30 @@
-"""Fleets of 1, 2 and 30 workers on a web whose limit is latency, and the Redis and PostgreSQL work for each page.
-
-Each worker has room for ten requests at once, as if it were a machine with a narrow line.
+"""What a fleet fetches, and what each page costs Redis, PostgreSQL and the workers.
 
     python -m benchmarks.fleet [WORKERS ...]
+    python -m benchmarks.fleet --distant [WORKERS ...]
+
+In the first, servers take a second to answer, and each worker has room for ten requests at once, as if it were a
+machine with a narrow line. In the second, servers answer at once and get the default pause of a second, while
+PostgreSQL and Redis are both 20 ms away.
 """
 
-import os
-import sys
+import argparse
 import time
-from contextlib import suppress
-from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
 
 import redis
 
-from benchmarks.bench import NO_DELAY, bench, seal
-from benchmarks.webs import Trees, served
-from crawlproj.services.binaries import find_redis
+from benchmarks.bench import NO_DELAY, bench, cpu_seconds, seal
+from benchmarks.relay import relayed
+from benchmarks.webs import Trees, Woven, served
 
-SERVERS, LATENCY, AT_ONCE, SECONDS = 300, 1.0, 10, 20
-
-
-def cpu_seconds(root):
-    """Return the CPU time of a process and its children, living or dead."""
-    ticks = 0
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError):
-            fields = stat.read_text().rpartition(")")[2].split()
-            if root in (int(stat.parent.name), int(fields[1])):
-                ticks += sum(map(int, fields[11:15]))
-    return ticks / os.sysconf("SC_CLK_TCK")
+AT_ONCE, SECONDS, DISTANCE = 10, 20, 0.02
+HEADINGS = """| Workers | Pages/s | Limit | Redis commands a page | ms of CPU a page: Redis | PostgreSQL | workers \
+| Round trips to PostgreSQL a page | Statements a page | Commits | Statements a commit | Commits made alone |"""
 
 
-def measure(place, web, client, number):
-    postgres = int((place.folder / "home/database/data/postmaster.pid").read_text().split()[0])
-    options = {"REDIS_URL": "redis://127.0.0.1", "CONCURRENT_REQUESTS": AT_ONCE, **NO_DELAY}
+def measure(place, web, counts, number, limit, options):
+    client = redis.Redis()
     workers = [place.start_crawl(f"fleet{number}", web.seeds, **options) for _ in range(number)]
     while place.value("select count(*) from store.workers where pages > 0") < number:
         time.sleep(1)
@@ -43,35 +34,58 @@ def measure(place, web, client, number):
         counted = client.info("stats")["total_commands_processed"]
         cpu = [
             cpu_seconds(client.info()["process_id"]),
-            cpu_seconds(postgres),
+            place.postgres_seconds(),
             sum(cpu_seconds(w.pid) for w in workers),
         ]
-        return [time.monotonic(), counted, *cpu]
+        return [time.monotonic(), counted, *counts, *cpu]
 
-    web.take_log()
     before = readings()
     time.sleep(SECONDS)
-    seconds, commands, *cpu = (after - first for first, after in zip(before, readings(), strict=True))
-    pages = web.pages_served()
+    changes = (after - first for first, after in zip(before, readings(), strict=True))
+    seconds, commands, trips, statements, commits, in_commits, alone, *cpu = changes
+    pages = sum(0 < ended - before[0] <= seconds for *_, ended in web.take_log())
     for worker in workers:
         worker.terminate()
     for worker in workers:
         place.finish(worker)
     in_redis, in_postgres, in_workers = (1000 * spent / pages for spent in cpu)
     print(
-        f"| {number} | {pages / seconds:.0f} | {number * AT_ONCE / LATENCY:.0f} | {commands / pages:.0f} "
-        f"| {in_redis:.2f} | {in_postgres:.1f} | {in_workers:.1f} |"
+        f"| {number} | {pages / seconds:.0f} | {limit} | {commands / pages:.0f} "
+        f"| {in_redis:.2f} | {in_postgres:.1f} | {in_workers:.1f} "
+        f"| {trips / pages:.1f} | {statements / pages:.1f} | {commits} | {in_commits / commits:.0f} | {alone} |",
+        flush=True,
     )
 
 
+def main(place, distant, numbers):
+    url, distance = urlsplit(place.cluster.url), DISTANCE * distant
+    given = {name: values[0] for name, values in parse_qs(url.query).items()}
+    options = {"DATABASE_URL": f"postgresql://{url.username or given['user']}@127.0.0.1:6543{url.path}?sslmode=disable"}
+    if distant:
+        sites = Woven(180, 10**9, fan=5, paragraphs=2)
+        options |= {"REDIS_URL": "redis://127.0.0.1:6380", "DELAY_FACTOR": 0}
+    else:
+        sites = Trees(300, 10**9, latency=1.0)
+        options |= {"REDIS_URL": "redis://127.0.0.1", "CONCURRENT_REQUESTS": AT_ONCE, **NO_DELAY}
+    print(HEADINGS)
+    with (
+        served(sites) as web,
+        relayed(6543, f"{given['host']}/.s.PGSQL.5432", distance, count=True) as counts,
+        relayed(6380, place.folder / "redis", distance),
+    ):
+        for number in numbers or ([12, 30] if distant else [1, 2, 30]):
+            measure(place, web, counts, number, sites.hosts if distant else number * AT_ONCE, options)
+
+
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--distant", action="store_true")
+    parser.add_argument("workers", nargs="*", type=int)
+    arguments = parser.parse_args()
     seal()
-    with bench() as place, served(Trees(SERVERS, 10**9, latency=LATENCY)) as web:
-        server = place.start(find_redis(place.folder / "home"), "--save", "")
-        time.sleep(1)
-        print("| Workers | Pages/s | Limit | Redis commands a page | ms of CPU a page: Redis | PostgreSQL | workers |")
+    with bench() as made:
+        server = made.start_redis()
         try:
-            for number in map(int, sys.argv[1:] or [1, 2, 30]):
-                measure(place, web, redis.Redis(), number)
+            main(made, arguments.distant, arguments.workers)
         finally:
             server.kill()

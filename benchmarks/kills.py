@@ -1,6 +1,8 @@
 """Kill the crawler, PostgreSQL or both at random moments, and compare the record with the true graph after each.
 
-python -m benchmarks.kills [KILLS]
+With several workers, some of them are killed and started again, and Redis is among the victims.
+
+    python -m benchmarks.kills [KILLS [WORKERS]]
 """
 
 import os
@@ -13,8 +15,7 @@ from collections import deque
 from contextlib import suppress
 
 from benchmarks.bench import bench, seal
-from benchmarks.webs import PORT, Trees, address, host_number, served
-from crawlproj.services.postgres import Cluster
+from benchmarks.webs import PORT, Woven, address, host_number, served
 from crawlproj.store.database import Database
 
 PACE = {"DOWNLOAD_DELAY": 0.05, "DELAY_FACTOR": 0}
@@ -46,43 +47,59 @@ def compare(database, name, links, depths):
     assert stored == {(url, target) for url in pages for target in links[url]}
     assert not pages or pending == {target for _, target in stored} - pages.keys()
     assert not pages or pending or pages == depths
+    assert all(pages[target] <= pages[url] + 1 for url, target in stored if target in pages)
     return bool(pages) and not pending
 
 
-def main(place, kills):
-    web, chance, cluster = Trees(10, 120, fan=3, paragraphs=1), random.Random(1), Cluster(place.folder / "home")
+def is_complete(place, name, truth):
+    place.cluster.connect().close()
+    with Database(place.cluster.url) as database, database.snapshot():
+        return compare(database, name, *truth)
+
+
+def kill(processes):
+    for process in processes:
+        process.kill()
+        process.wait()
+
+
+def main(place, kills=100, size=1):
+    web, chance = Woven(10, 120, fan=3, paragraphs=1), random.Random(1)
     seed = f"http://{address(0)}:{PORT}/0"
-    links, depths = true_graph(web, seed)
+    truth = true_graph(web, seed)
     options = {"domains": ",".join(map(address, range(web.hosts))), **PACE}
-    finished, crawl = 0, None
-    with served(web):
-        while kills or crawl:
-            crawl = crawl or place.start_crawl(f"kills{finished}", [seed], **options)
-            if kills:
-                time.sleep(chance.uniform(0.3, 2.5))
-                victims = chance.choice(["crawler", "postgres", "crawler postgres"])
-                kills -= crawl.poll() is None
-                if "postgres" in victims:
-                    with suppress(OSError):
-                        os.kill(int((cluster.data / "postmaster.pid").read_text().split()[0]), signal.SIGKILL)
-                if "crawler" in victims:
-                    crawl.kill()
-                    crawl.wait()
-            else:
-                place.finish(crawl)
-            cluster.connect().close()
-            with Database(cluster.url) as database, database.transaction():
-                database.run("set transaction isolation level repeatable read")
-                complete = compare(database, f"kills{finished}", links, depths)
-            if complete or crawl.poll() is not None:
-                crawl.kill()
-                crawl.wait()
-                finished += complete
-                crawl = None if complete or kills else place.start_crawl(f"kills{finished}", [seed], **options)
-    print(f"The record was exact after each kill; {finished} crawls of {len(links):,} pages ended with the true graph.")
+    options |= {"REDIS_URL": "redis://127.0.0.1"} if size > 1 else {}
+    finished, workers, redis = 0, [], [place.start_redis()] if size > 1 else []
+    try:
+        with served(web):
+            while kills or workers:
+                name, workers = f"kills{finished}", [worker for worker in workers if worker.poll() is None]
+                workers += [place.start_crawl(name, [seed], **options) for _ in range(size - len(workers))]
+                if kills:
+                    time.sleep(chance.uniform(0.3, 2.5) * size)
+                    victims = chance.choice(["crawler", "postgres", "crawler postgres", *["redis"] * len(redis)])
+                    kills -= any(worker.poll() is None for worker in workers)
+                    if "postgres" in victims:
+                        with suppress(OSError):
+                            os.kill(place.postmaster, signal.SIGKILL)
+                    if "crawler" in victims:
+                        kill(chance.sample(workers, chance.randint(1, size)))
+                    if "redis" in victims:
+                        kill(redis)
+                        redis = [place.start_redis()]
+                else:
+                    for worker in workers:
+                        place.finish(worker)
+                if is_complete(place, name, truth):
+                    kill(workers)
+                    finished, workers = finished + 1, []
+    finally:
+        kill(workers + redis)
+    pages = len(truth[0])
+    print(f"The record was exact after each kill; {finished} crawls of {pages:,} pages ended with the true graph.")
 
 
 if __name__ == "__main__":
     seal()
     with bench() as made:
-        main(made, int(sys.argv[1]) if sys.argv[1:] else 100)
+        main(made, *map(int, sys.argv[1:]))

@@ -70,6 +70,18 @@ class Trees:
         )
 
 
+class Woven(Trees):
+    """Each page also links deep into another site, so that workers find each other's URLs and lower their depths."""
+
+    def answer(self, host, path):
+        if not (answer := super().answer(host, path)):
+            return None
+        (mime, body, latency), number = answer, int(path[1:])
+        other = (host * 31 + number * 17 + 1) % self.hosts
+        away = f'<a href="//{address(other)}:{PORT}/{(3 * number + 11) % self._shape[0](other)}">Elsewhere</a>'
+        return mime, body + away.encode(), latency
+
+
 @cache
 def _words():
     chance = random.Random(1)

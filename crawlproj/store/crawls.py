@@ -83,8 +83,10 @@ def lock_crawl(database: Database, crawl: Crawl, shared: bool = False) -> None:
     """Keep others from running the crawl until this connection closes. Only the workers of a fleet share the lock."""
     database.require_session()
     if shared:
-        # A worker that stalls in the middle of a commit must not hold up the others.
-        database.run("set idle_in_transaction_session_timeout = '5s'; set idle_session_timeout = 0")
+        # A worker that stalls within a transaction, or stops reading a commit's result, must not hold up the others.
+        database.run(
+            "set idle_in_transaction_session_timeout = '5s'; set tcp_user_timeout = '10s'; set idle_session_timeout = 0"
+        )
     deadline = time.monotonic() + LOCK_SECONDS
     while not database.value(f"select pg_try_advisory_lock{'_shared' * shared}(%s, %s)", [LOCK_SPACE, crawl.id]):
         if time.monotonic() > deadline:

@@ -15,7 +15,7 @@ class Command(DatabaseCommand):
     Example: crawlproj delete example --host shop.example.edu
     """
 
-    usage = "NAME [--host HOST [--dry-run] [--yes] [--reason TEXT]]"
+    usage = "NAME [--yes] [--host HOST [--dry-run] [--reason TEXT]]"
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         add = parser.add_argument
@@ -34,6 +34,8 @@ class Command(DatabaseCommand):
         if not options.host:
             if options.dry_run or options.reason:
                 raise UsageError("--dry-run and --reason go with --host")
+            if not options.yes:
+                confirm()
             delete_crawl(database, crawl)
             print(f"Deleted {options.name}.")
             return

@@ -1,5 +1,8 @@
 """The stored graph is the true graph."""
 
+import os
+import subprocess
+import sys
 from collections import Counter
 
 import pytest
@@ -158,6 +161,19 @@ def test_an_allow_pattern_spares_the_seed(product, web):
     site = web.site(routes={"/": html("/docs/a", "/shop/b"), "*": html()})
     product.crawl(site.url(), URL_ALLOW="/docs/")
     assert site.paths == ["/", "/docs/a"]
+
+
+@pytest.mark.parametrize(("answer", "flags", "left"), [("n", [], 1), ("y", [], 0), ("n", ["--yes"], 0)])
+def test_at_a_terminal_a_crawl_is_deleted_only_on_a_yes(product, answer, flags, left):
+    (product.folder / "links.csv").write_text("a,b\n")
+    product.run("ingest", "one", "links.csv")
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, f"{answer}\n".encode())
+    command = [sys.executable, "-m", "crawlproj", "delete", "one", *flags]
+    assert subprocess.run(command, env=product.environment, stdin=terminal, check=False).returncode == left
+    os.close(keyboard)
+    os.close(terminal)
+    assert len(product.query("select * from crawls")) == left
 
 
 def test_crawls_in_one_database_are_kept_apart_and_deleted_alone(product, web):

@@ -50,6 +50,8 @@ CLOSING = object()  # a signal: the run is ending, and its result will be read o
 
 
 class Scheduler(BaseScheduler):
+    supports_skip_dupefilter_once = True
+
     def __init__(self, crawler: Crawler) -> None:
         settings, run = crawler.settings, run_of(crawler)
         assert run.record
@@ -119,6 +121,8 @@ class Scheduler(BaseScheduler):
         return self._frontier.busy or self._bare_seeds.busy or (self._continuous and not self._budget_spent)
 
     def enqueue_request(self, request: Request) -> bool:
+        if request.meta.pop("skip_dupefilter_once", False):  # as Scrapy marks a retry
+            request.dont_filter = True
         return self._in_flight.enqueue(request)
 
     def next_request(self) -> Request | None:

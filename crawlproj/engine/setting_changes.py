@@ -38,6 +38,8 @@ def log_settings(restored: Restored) -> None:
         return
     # One of ours that the last run lacked is new in this version.
     names = sorted(name for name in {*last, *now} if name in last or name not in DEFAULTS or name in restored.now.kept)
+    # One that this run lacks has a value for this run alone, as REVISIT_DAYS=0 is.
+    names = [name for name in names if name in now or name not in DEFAULTS]
     if changes := [_change(name, last, now) for name in names if _text(last, name) != _text(now, name)]:
         logger.info("Changed since the last run: %s.", printable("; ".join(changes)))
     for lifted in lifts(last, now):

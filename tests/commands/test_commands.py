@@ -127,6 +127,12 @@ def test_feeds_get_each_page_and_csv_cells_stay_text(product, web):
     assert next(csv.DictReader((product.folder / "p.csv").read_text().splitlines()))["title"] == f"'{TITLE}"
 
 
+def test_a_retry_prints_no_warning(product, web):
+    site = web.site(routes={"/": html("/1"), "/1": lambda _: html(status=503 if site.paths.count("/1") < 2 else 200)})
+    assert "Warning" not in product.crawl(site.url()).err
+    assert product.pages()[site.url("/1")].status == 200
+
+
 def test_the_demo_crawls_its_sample_web(product):
     assert "complete" in product.run("demo", "-s", "DOWNLOAD_DELAY=0").out
     pages = product.pages("demo")

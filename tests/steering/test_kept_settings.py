@@ -43,6 +43,7 @@ def test_a_run_says_what_it_lifts_and_a_setting_can_be_dropped(product, web):
     product.run("steer", "test", "--drop", "depth_limit")
     assert "lifts a restriction: DEPTH_LIMIT goes from 1 to 15." in carry_on(product)
     assert site.paths == ["/", "/b", "/a", "/deep"]
+    assert "Changed" not in carry_on(product, "REVISIT_DAYS=0")
 
 
 def test_a_later_edit_to_the_settings_file_takes_effect_even_over_a_kept_value(product, web):

@@ -83,6 +83,8 @@ def _plain(value: Any) -> Any:
 
 def recorded_settings(settings: BaseSettings) -> dict[str, Any]:
     """Return the settings that the view `crawls` and the report show. None that may hold a password is among them."""
-    plain = (name for name in DEFAULTS if not name.endswith("_URL") and not isinstance(DEFAULTS[name], dict))
+    plain = (
+        name for name in DEFAULTS if not name.endswith("_URL") and not isinstance(DEFAULTS[name], dict | frozenset)
+    )
     values = {n: value if isinstance(value := settings[n], int | float | list | None) else str(value) for n in plain}
     return {name: value for name, value in values.items() if not is_secret(name, value)}

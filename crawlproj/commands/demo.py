@@ -2,6 +2,10 @@ import argparse
 import json
 import os
 import subprocess
+import threading
+
+from scrapy.exceptions import UsageError
+from scrapy.settings import BaseSettings
 
 from crawlproj.engine.command import DatabaseCommand
 from crawlproj.runtime.processes import python_module
@@ -18,10 +22,19 @@ class Command(DatabaseCommand):
     Example: crawlproj demo
     """
 
-    usage = "[SEEDS]"
+    usage = "[SEEDS | --serve]"
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("seeds", metavar="SEEDS", nargs="?", help=f"crawl {PAGES_OF_A_REAL_SITE} pages from these")
+        parser.add_argument("--serve", action="store_true", help="only serve the sample web, for crawls of your own")
+
+    def perform(self, settings: BaseSettings, options: argparse.Namespace) -> None:
+        if not options.serve:
+            super().perform(settings, options)
+        elif options.seeds:
+            raise UsageError("--serve takes no seeds")
+        else:
+            _serve_sample()
 
     def work(self, database: Database, options: argparse.Namespace) -> None:
         self._environment = {**os.environ, **({} if database.cluster else {"CRAWLPROJ_DATABASE_URL": database.url})}
@@ -66,3 +79,13 @@ class Command(DatabaseCommand):
         if not self.exitcode:
             command = python_module("crawlproj.__main__", *arguments, *self._settings)
             self.exitcode = subprocess.run(command, env=self._environment, check=False).returncode
+
+
+def _serve_sample() -> None:
+    from crawlproj.demo.server import serving
+    from crawlproj.demo.university import HOME, university
+
+    with serving(university()) as proxy:
+        print(f"Serving {HOME} until Ctrl-C. To crawl it, run this in another terminal:")
+        print(f"export http_proxy={proxy}", flush=True)
+        threading.Event().wait()

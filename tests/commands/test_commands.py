@@ -5,6 +5,7 @@ import gzip
 import json
 import os
 import pty
+import re
 import subprocess
 import sys
 from contextlib import suppress
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
+from tests.support.manual import DOCS, examples, replay, save_files
 from tests.support.web import Answer, html, moved, plain
 
 TITLE = '=1+1, "quoted" \\ é \x1b[31m'
@@ -133,7 +135,7 @@ def test_a_retry_prints_no_warning(product, web):
     assert product.pages()[site.url("/1")].status == 200
 
 
-def test_the_demo_crawls_its_sample_web(product):
+def test_the_demo_crawls_its_sample_web_and_the_manuals_examples_on_it_hold(product):
     assert "complete" in product.run("demo", "-s", "DOWNLOAD_DELAY=0").out
     pages = product.pages("demo")
     assert len(pages) > 300
@@ -141,6 +143,15 @@ def test_the_demo_crawls_its_sample_web(product):
     assert "Graph of hosts" in (product.folder / "demo-report.html").read_text()
     assert product.query("select count(community) from store.ranks")[0][0] > len(pages) / 2  # are on the map
     assert [url for url, page in pages.items() if page.orphan] == ["http://www.university.test/forgotten"]
+
+    typed = 0
+    for text in (path.read_text() for path in sorted(DOCS.glob("*.md"))):
+        save_files(text, product.folder)
+        for command, shown in examples(text):
+            if re.search(r"(?<!crawlproj)[ ']demo\b", command):
+                replay(product, command, shown)
+                typed += 1
+    assert typed >= 5
 
 
 def test_scrapy_finds_the_project_in_the_checkout(product):

@@ -8,20 +8,33 @@ fitted on, with the passages and terms in suitability/. Tune by the cross-valida
 
 import argparse
 import re
+from dataclasses import asdict
 from pathlib import Path
 from statistics import fmean
 
 import numpy as np
 from scipy.optimize import minimize
 
-from crawlproj.focus.vectors import DIMENSIONS
+from crawlproj.focus.vectors import DIMENSIONS, token_ids
 from crawlproj.reading import subjects
-from crawlproj.reading.subjects import ADULT_WORK, FIT, SubjectModel, chances, passage_features, passages_of
+from crawlproj.reading.subjects import (
+    ADULT_WORK,
+    FIT,
+    SubjectModel,
+    chances,
+    kernel_points,
+    likeness,
+    passage_features,
+    passages_of,
+    unfit_odds,
+)
 from tools.fit_grade import load
 
 REAL = ("picturebooks", "fairytales", "birds")
 CLEAR_STEP = 4
 TERM_WEIGHT, REAL_WEIGHT, RIDGE, FOLDS = 0.5, 0.15, 0.025, 5
+LONGEST_REAL = 64  # tokens; the written passages are no longer, and length must not tell the two apart
+KERNEL_REAL, KERNEL_RIDGE = 1_200, 0.15  # the kernel knows only the real passages that the screen doubts most
 
 
 def written(name: str) -> list[tuple[str, str]]:
@@ -49,11 +62,18 @@ def regression(features, labels, weights):
 def fit(pages: list[tuple[str, str]], real: list[str]) -> SubjectModel:
     rows = [(subject, text, 1.0) for subject, text in pages]
     rows += [(subject, term, TERM_WEIGHT) for subject, line in written("terms") for term in line.split(", ")]
-    rows += [(FIT, passage, REAL_WEIGHT) for text in real for passage in passages_of(text)]
+    own = len(rows)
+    rows += [(FIT, p, REAL_WEIGHT) for text in real for p in passages_of(text) if len(token_ids(p)) <= LONGEST_REAL]
     names, texts, weights = zip(*rows, strict=True)
     classes = list(dict.fromkeys([FIT, ADULT_WORK, *names]))
-    features, known = passage_features(texts), (np.array(list(map(classes.index, names))), np.float32(weights))
-    return SubjectModel(classes, regression(features[:, DIMENSIONS:].copy(), *known), regression(features, *known))
+    features, labels, weights = passage_features(texts), np.array(list(map(classes.index, names))), np.float32(weights)
+    screen = regression(features[:, DIMENSIONS:].copy(), labels, weights)
+    doubted = own + np.argsort(-unfit_odds(chances(features[own:, DIMENSIONS:], screen)))[:KERNEL_REAL]
+    chosen = [*range(own), *doubted]
+    known = np.round(features[chosen] * 63 / np.abs(features[chosen]).max(1, keepdims=True)).astype(np.int8)
+    kernel = likeness(known, kernel_points(known)) + KERNEL_RIDGE * np.eye(len(known), dtype=np.float32)
+    votes = np.linalg.solve(kernel, np.eye(len(classes), dtype=np.float32)[labels[chosen]])
+    return SubjectModel(classes, screen, regression(features, labels, weights), known, votes)
 
 
 def refused(model: SubjectModel, texts: list[str]) -> list[bool]:
@@ -102,7 +122,7 @@ if __name__ == "__main__":
     real += [] if options.without_clear else [one["text"] for one in clear[::CLEAR_STEP]]
     model = fit(pages, real)
     if options.write:
-        np.savez_compressed(Path(subjects.__file__).with_suffix(".npz"), **vars(model))
+        np.savez_compressed(Path(subjects.__file__).with_suffix(".npz"), **asdict(model))
     if options.held_out:
         tests = groups(written("held_out"), unseen)
         tests["McGuffey 1 to 3"] = [one["text"] for one in load(options.folder, "mcguffey") if one["label"] <= 3]

@@ -1,15 +1,16 @@
 """What a page is about, where that makes it unfit for children.
 
 The text is cut into passages of a few sentences. A quick *screen*, a regression on token vectors, reads them all. The
-sentence model then reads those that the screen doubts, and a second regression gives the chance of each subject.
-tools/fit_suitability.py writes both to subjects.npz.
+sentence model then reads those that the screen doubts, and two judges share the say: a second regression, and a kernel
+ridge regression, which goes by the known passages that are most alike. tools/fit_suitability.py writes all three to
+subjects.npz.
 """
 
 import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib.resources import files
 from itertools import batched
 from typing import NamedTuple
@@ -18,16 +19,19 @@ import numpy as np
 
 from crawlproj.focus.learning import logistic
 from crawlproj.focus.sentences import embed_sentences
-from crawlproj.focus.vectors import Floats, embed_long
+from crawlproj.focus.vectors import DIMENSIONS, Floats, embed_long, unit
 
 FIT, ADULT_WORK = "fit", "work or study for adults"  # the first two classes; the rest are the unfit subjects
 SCREEN_ODDS = -3.5  # a passage with lower log odds of being unfit is not read again
+SCREEN_WORK = 0.02  # a sample is read only if it has this chance of being adults' work
 MOST_SUSPECTS, SAMPLED = 12, 3  # passages that the sentence model reads: the most doubtful, and evenly spaced ones
-UNFIT_ODDS = -0.7  # log odds from which a short page is unfit
+UNFIT_ODDS = -0.6  # log odds from which a short page is unfit
 LENGTH_ALLOWANCE = 0.6  # among many passages one will look bad by chance, so that bar rises with their logarithm
 PASSAGE_WORDS = 40  # a passage ends with the sentence that brings it to so many words
 LEAST_WORDS = 16  # a paragraph with fewer, such as a heading, is read with its neighbour
-FEWEST_WORDS = 8  # different ones; the subject of a shorter text, such as "Home", would be a guess
+FEWEST_WORDS = 8  # the subject of a shorter text, such as "Home", would be a guess
+KERNEL_SHARPNESS, KERNEL_ODDS = 3.0, 6.0  # the second turns that judge's margin into log odds
+_KERNEL_SCALES = np.repeat(np.array([0.85, 0.53], np.float32), DIMENSIONS)  # of the two halves of the features
 _SENTENCE_END = re.compile(r"""(?<=[.!?])\s+|(?<=[.!?]["'”’)])\s+""")
 
 
@@ -54,40 +58,61 @@ class SubjectModel:
     classes: list[str]
     screen_weights: Floats  # a column for each class; the last row is the intercept
     weights: Floats
+    known: Floats  # the features of the kernel's passages, at any scale
+    known_weights: Floats  # a row for each of them
 
     def screen(self, text: str, other_text: str = "", thorough: bool = True) -> Reading:
         """Choose among the passages of a page's main text and of the rest. A page that will not be kept needs fewer."""
-        main, others = ([p for p in passages_of(t) if len(set(p.split())) >= FEWEST_WORDS] for t in (text, other_text))
+        main, others = ([p for p in passages_of(t) if len(p.split()) >= FEWEST_WORDS] for t in (text, other_text))
         if not (passages := list(dict.fromkeys(main + others))):
             return Reading()
-        odds = _unfit_odds(chances(embed_long(passages), self.screen_weights))
+        found = chances(embed_long(passages), self.screen_weights)
+        odds = unfit_odds(found)
         worst = np.argsort(-odds)[: MOST_SUSPECTS if thorough else SAMPLED]
         sample = [main[(2 * n + 1) * len(main) // (2 * SAMPLED)] for n in range(SAMPLED)] if thorough and main else []
+        if sample and found[list(map(passages.index, sample)), 1].mean() < SCREEN_WORK:
+            sample = []
         suspects = tuple(passages[n] for n in worst if odds[n] > SCREEN_ODDS)
         return Reading(suspects, tuple(dict.fromkeys(sample)), len(passages))
 
     def assess(self, reading: Reading) -> Assessment:
         if not (passages := reading.passages):
             return Assessment()
-        found = chances(passage_features(passages), self.weights)
-        odds = _unfit_odds(found)
+        features = passage_features(passages)
+        found, votes = chances(features, self.weights), likeness(features, self._points) @ self.known_weights
+        margins = votes[:, 2:].max(1) + votes[:, 2:].sum(1) - votes[:, :2].sum(1)
+        odds = (unfit_odds(found) + KERNEL_ODDS * margins) / 2
         bar = UNFIT_ODDS + LENGTH_ALLOWANCE * math.log(max(reading.among / SAMPLED, 1))
         return Assessment(
             float(logistic(odds.max() - bar)),
             self.classes[2 + int(found[odds.argmax(), 2:].argmax())],
-            bool(reading.sample and found[: len(reading.sample), 1].mean() > 0.5),
+            bool(reading.sample and found[: len(reading.sample), :2].sum(0).argmax() == 1),
         )
+
+    @cached_property
+    def _points(self) -> Floats:
+        return kernel_points(self.known)
 
 
 @cache
 def subject_model() -> SubjectModel:
     with files("crawlproj.reading").joinpath("subjects.npz").open("rb") as file, np.load(file) as fitted:
-        return SubjectModel(fitted["classes"].tolist(), fitted["screen_weights"], fitted["weights"])
+        return SubjectModel(fitted["classes"].tolist(), **{name: fitted[name] for name in fitted if name != "classes"})
 
 
 def passage_features(passages: Sequence[str]) -> Floats:
     """The sentence model gives a passage's drift, and the token vectors keep the single word that gives it away."""
     return np.hstack([embed_sentences(passages), embed_long(passages)])
+
+
+def kernel_points(features: Floats) -> Floats:
+    return unit(features * _KERNEL_SCALES)
+
+
+def likeness(features: Floats, points: Floats) -> Floats:
+    """Return a Gaussian kernel, with a row for each row of features and a column for each of the `kernel_points`."""
+    kernel: Floats = np.exp(KERNEL_SHARPNESS * (kernel_points(features) @ points.T - 1))
+    return kernel
 
 
 def chances(features: Floats, weights: Floats) -> Floats:
@@ -97,7 +122,7 @@ def chances(features: Floats, weights: Floats) -> Floats:
     return powers / powers.sum(1, keepdims=True, dtype=powers.dtype)
 
 
-def _unfit_odds(found: Floats) -> Floats:
+def unfit_odds(found: Floats) -> Floats:
     odds: Floats = np.log((found[:, 2:].sum(1) + 1e-9) / (found[:, :2].sum(1) + 1e-9))
     return odds
 
@@ -125,5 +150,5 @@ def passages_of(text: str) -> list[str]:
             passages[-1] += words
             words = []
     if words:
-        passages.append([*passages[-1][-LEAST_WORDS:], *words] if passages else words)
+        passages.append([*passages[-1][-LEAST_WORDS:], *words] if passages and len(words) < LEAST_WORDS else words)
     return list(dict.fromkeys(map(" ".join, passages)))

@@ -93,6 +93,15 @@ def test_a_long_story_hides_nothing(markup):
     assert judged(f"<div>{story}</div>{markup.format(BETTING)}<div>{story}</div>").reason == "gambling"
 
 
+def test_the_short_lines_that_end_a_page_are_not_diluted_by_the_story_before_them():
+    ending = ["Win Big", "Put your cash on red and spin the wheel.", "We pay out each day, so bet now."]
+    assert passages_of("\n".join([EASY, *ending]))[-1] == " ".join(ending)
+
+
+def test_a_page_that_repeats_a_few_words_is_judged_too():
+    assert judged(f"<p>{'Bet now. Win cash. ' * 9}").reason == "gambling"
+
+
 def test_unsuitable_wins_over_too_hard_and_offensive_over_both():
     assert judged(f"<p>{HARD} {HARD}<p>{BETTING}").verdict == "unsuitable"
     assert judged(f"<p>{BETTING} Oh, shit.", '<meta name="rating" content="adult">').verdict == "offensive"

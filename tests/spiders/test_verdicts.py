@@ -30,7 +30,8 @@ def test_a_story_is_not_kept_on_a_host_that_is_nearly_all_unsuitable(product, we
     casino = web.site("casino.test", {"/": page(EASY)} | {f"/{n}": page(f"{BETTING} Go {n}.") for n in range(5)})
     mixed = web.site("mixed.test", {"/": page(EASY), "/0": page(BETTING)})
     product.crawl([site.url(path) for site in (casino, mixed) for path in site.routes], "kids")
-    assert product.pages()[casino.url()].reason == "most of its host is unsuitable"
+    story = product.pages()[casino.url()]
+    assert (story.reason, story.relevance) == ("most of its host is unsuitable", 0)
     assert [row.url for row in product.query("select url from texts")] == [mixed.url()]
 
 

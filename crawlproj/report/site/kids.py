@@ -5,7 +5,7 @@ import math
 from flask import Blueprint, abort, request
 
 from crawlproj.parsing.urls import host_of
-from crawlproj.reading.verdicts import Verdict
+from crawlproj.reading.verdicts import Verdict, cut_off
 from crawlproj.report.site.context import asked_crawl, asked_offset, index_of, page, site
 from crawlproj.search.filters import Filters
 from crawlproj.search.results import search_for_children
@@ -28,7 +28,7 @@ def results() -> str:
     start, grades = asked_offset(), range(math.ceil(crawl.arguments["max_grade"]) + 1)
     most = request.args.get("max_grade", -1, type=int)
     most = most if most in grades else grades[-1]
-    limit = None if most == grades[-1] else most  # some pages are kept above the highest grade, or have none
+    limit = None if most == grades[-1] else cut_off(most)  # a person may keep a page of any grade, or of none
     filters = Filters(max_grade=limit, verdict=Verdict.KEPT)
     found = search_for_children(site().database, index_of(crawl), request.args.get("q", ""), filters, RESULTS, start)
     # The index may be older than a page's verdict.

@@ -44,6 +44,7 @@ _CHANGE = """
         update store.crawls set updated_at = now() where id = %(crawl)s
     )
     update store.pages p set verdict = n.verdict, reason = n.reason, unfitness = coalesce(n.unfitness, p.unfitness),
+        relevance = case when n.verdict = 'unsuitable' then 0 else p.relevance end,
         etag = case when not n.fetch_again then p.etag end,
         last_modified = case when not n.fetch_again then p.last_modified end
     from new n where p.id = n.id"""

@@ -43,7 +43,7 @@ def test_every_view_and_column_is_listed(database):
 def test_every_page_is_in_the_readme_and_every_link_leads_somewhere():
     pages = sorted((ROOT / "docs").glob("*.md"))
     assert [path.name for path in pages if f"docs/{path.name}" not in (ROOT / "README.md").read_text()] == []
-    for source in [ROOT / "README.md", *pages]:
+    for source in [ROOT / "README.md", ROOT / "CHANGELOG.md", *pages]:
         for name, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", source.read_text()):
             target = source.parent / name if name else source
             assert target.exists(), (source.name, name)

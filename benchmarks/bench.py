@@ -27,15 +27,21 @@ def seal():
         os.execvpe("unshare", ["unshare", "--net", *own_user, *command], os.environ | {"BENCHMARK_SEALED": "1"})
 
 
-def cpu_seconds(root):
-    """Return the CPU time of a process and its children, living or dead."""
+def cpu_seconds(*roots):
+    """Return the CPU time of these processes and their children, living or dead."""
     ticks = 0
     for stat in Path("/proc").glob("[0-9]*/stat"):
         with suppress(OSError):
             fields = stat.read_text().rpartition(")")[2].split()
-            if root in (int(stat.parent.name), int(fields[1])):
+            if {int(stat.parent.name), int(fields[1])}.intersection(roots):
                 ticks += sum(map(int, fields[11:15]))
     return ticks / os.sysconf("SC_CLK_TCK")
+
+
+def kill(processes):
+    for process in processes:
+        process.kill()
+        process.wait()
 
 
 @dataclass

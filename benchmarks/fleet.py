@@ -14,20 +14,22 @@ from urllib.parse import parse_qs, urlsplit
 
 import redis
 
-from benchmarks.bench import NO_DELAY, bench, cpu_seconds, seal
+from benchmarks.bench import NO_DELAY, bench, cpu_seconds, kill, seal
 from benchmarks.relay import relayed
 from benchmarks.webs import Trees, Woven, served
+from crawlproj.store.database import Database
 
 AT_ONCE, SECONDS, DISTANCE = 10, 20, 0.02
+BUSY = "select count(*) from store.workers join store.crawls c on c.id = crawl_id where pages > 0 and c.name = %s"
 HEADINGS = """| Workers | Pages/s | Limit | Redis commands a page | ms of CPU a page: Redis | PostgreSQL | workers \
 | Round trips to PostgreSQL a page | Statements a page | Commits | Statements a commit | Commits made alone |"""
 
 
-def measure(place, web, counts, number, limit, options):
-    client = redis.Redis()
-    workers = [place.start_crawl(f"fleet{number}", web.seeds, **options) for _ in range(number)]
-    while place.value("select count(*) from store.workers where pages > 0") < number:
-        time.sleep(1)
+def measure(place, web, counts, workers, limit):
+    client, number = redis.Redis(), len(workers)
+    with Database(place.cluster.url) as database:
+        while database.value(BUSY, [f"fleet{number}"]) < number:
+            time.sleep(1)
     time.sleep(8)
 
     def readings():
@@ -35,7 +37,7 @@ def measure(place, web, counts, number, limit, options):
         cpu = [
             cpu_seconds(client.info()["process_id"]),
             place.postgres_seconds(),
-            sum(cpu_seconds(w.pid) for w in workers),
+            cpu_seconds(*(worker.pid for worker in workers)),
         ]
         return [time.monotonic(), counted, *counts, *cpu]
 
@@ -44,10 +46,6 @@ def measure(place, web, counts, number, limit, options):
     changes = (after - first for first, after in zip(before, readings(), strict=True))
     seconds, commands, trips, statements, commits, in_commits, alone, *cpu = changes
     pages = sum(0 < ended - before[0] <= seconds for *_, ended in web.take_log())
-    for worker in workers:
-        worker.terminate()
-    for worker in workers:
-        place.finish(worker)
     in_redis, in_postgres, in_workers = (1000 * spent / pages for spent in cpu)
     print(
         f"| {number} | {pages / seconds:.0f} | {limit} | {commands / pages:.0f} "
@@ -74,7 +72,11 @@ def main(place, distant, numbers):
         relayed(6380, place.folder / "redis", distance),
     ):
         for number in numbers or ([12, 30] if distant else [1, 2, 30]):
-            measure(place, web, counts, number, sites.hosts if distant else number * AT_ONCE, options)
+            workers = [place.start_crawl(f"fleet{number}", web.seeds, **options) for _ in range(number)]
+            try:
+                measure(place, web, counts, workers, sites.hosts if distant else number * AT_ONCE)
+            finally:
+                kill(workers)
 
 
 if __name__ == "__main__":

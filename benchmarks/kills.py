@@ -14,7 +14,7 @@ import time
 from collections import deque
 from contextlib import suppress
 
-from benchmarks.bench import bench, seal
+from benchmarks.bench import bench, kill, seal
 from benchmarks.webs import PORT, Woven, address, host_number, served
 from crawlproj.store.database import Database
 
@@ -55,12 +55,6 @@ def is_complete(place, name, truth):
     place.cluster.connect().close()
     with Database(place.cluster.url) as database, database.snapshot():
         return compare(database, name, *truth)
-
-
-def kill(processes):
-    for process in processes:
-        process.kill()
-        process.wait()
 
 
 def main(place, kills=100, size=1):

@@ -35,7 +35,7 @@ def definition_of(crawler: Crawler) -> Definition:
 def open_crawl(database: Database, wanted: Definition, shared: bool) -> Iterator[Crawl]:
     """Lock the crawl, new or stored, and yield it with the seeds and scope that this run adds.
 
-    Its `running` says whether other workers are at it. None of them changes seeds or scope until the block ends.
+    Its `running` says whether other workers are at it. If none is, none may join until the block ends.
     """
     if wanted.needs_seeds and not wanted.seeds and not find_crawl(database, wanted.name):
         raise UserError(f"There is no crawl named {wanted.name!r} to carry on: start it with -a seeds=URL.")
@@ -55,7 +55,11 @@ def open_crawl(database: Database, wanted: Definition, shared: bool) -> Iterator
         seeds = crawl.seeds if crawl.running else reopen_unanswered(database, crawl)
         seeds = list(dict.fromkeys([*seeds, *(seed for seed in wanted.seeds if seed not in wanted.bare_seeds)]))
         bare = undecided([seed for seed in wanted.seeds if seed in wanted.bare_seeds], seeds)
-        yield replace(crawl, seeds=seeds, bare_seeds=list(dict.fromkeys([*crawl.bare_seeds, *bare])), domains=domains)
+        crawl = replace(crawl, seeds=seeds, bare_seeds=list(dict.fromkeys([*crawl.bare_seeds, *bare])), domains=domains)
+        if not crawl.running:
+            yield crawl
+            return
+    yield crawl
 
 
 def is_carried_on(crawl: Crawl, wanted: Definition) -> bool:

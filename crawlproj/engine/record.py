@@ -17,7 +17,7 @@ from crawlproj.store.database import Database
 
 class Record:
     def __init__(self, settings: BaseSettings, definition: Definition) -> None:
-        """Lock the crawl. No other worker joins it until `begin`."""
+        """Lock the crawl. If this is its first worker, no other joins until `begin`."""
         self.definition, self.connection = definition, Database(settings["DATABASE_URL"])
         self._opening = ExitStack()
         try:

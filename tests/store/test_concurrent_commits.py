@@ -5,6 +5,7 @@ import random
 import threading
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
@@ -13,8 +14,9 @@ from crawlproj.frontier.enqueuer import new_target
 from crawlproj.items import Link, Page
 from crawlproj.store.crawling.batch import Batch
 from crawlproj.store.crawling.commit import commit
+from crawlproj.store.crawling.runs import begin_run
 from crawlproj.store.crawling.workers import spend
-from crawlproj.store.crawls import ensure_crawl
+from crawlproj.store.crawls import ensure_crawl, get_crawl
 from crawlproj.store.database import Database
 from crawlproj.store.encoding import row_id
 from tests.support.product import WRONG_TALLIES, wait_until
@@ -152,3 +154,11 @@ def test_workers_take_exactly_the_budget_between_them(database):
 
     with ThreadPoolExecutor(3) as pool:
         assert sum(pool.map(take, [1, 3, 7])) == 100
+
+
+def test_a_worker_that_joins_keeps_the_seeds_that_were_added_while_it_started(database):
+    joining = replace(get_crawl(database, "test"), seeds=[url(0)], running=True)
+    commit(database, CRAWL, Batch(seeds=[url(1)]), shared=True)
+    begin_run(database, joining, {}, {})
+    stored = get_crawl(database, "test")
+    assert (stored.seeds, stored.domains) == ([url(1), url(0)], None)

@@ -16,10 +16,17 @@ from crawlproj.store.encoding import row_id, storable
 from crawlproj.store.tallies import MERGE_TALLIES
 
 _JOIN = """
-    update store.crawls set seeds = %(seeds)s, domains = %(domains)s, rules = %(rules)s, settings = %(settings)s,
-        version = %(version)s, updated_at = now(), ending = null, failure = null, revision = revision + 1,
-        bare_seeds = %(bare)s
+    update store.crawls set rules = %(rules)s, settings = %(settings)s, version = %(version)s, updated_at = now(),
+        ending = null, failure = null, revision = revision + 1, {}
     where id = %(crawl)s"""
+_LISTS = "seeds", "bare_seeds", "domains"
+_REPLACING = ", ".join(f"{name} = %({name})s" for name in _LISTS)
+# Since a worker read the lists of a running crawl, others may have added to them.
+_ADDING = ", ".join(
+    f"""{name} = case when %({name})s::text[] is not null
+        then {name} || array(select unnest(%({name})s::text[]) except select unnest({name})) end"""
+    for name in _LISTS
+)
 _BEGIN = """
     update store.crawls set started_at = now() where id = %(crawl)s;
     update store.sites set failures = 0, set_aside = null, resume_at = now(), worker = null, parked_on = null
@@ -71,11 +78,12 @@ def begin_run(
         raise UserError(
             f"The workers of {crawl.name!r} have the rule {min(differing)} set otherwise: give all the same settings."
         )
-    parameters = {"crawl": crawl.id, "seeds": crawl.seeds, "domains": crawl.domains, "version": __version__}
+    parameters = {"crawl": crawl.id, "rules": Json(rules), "settings": Json(settings), "version": __version__}
+    parameters |= {name: getattr(crawl, name) for name in _LISTS}
     with database.transaction():
         changes = Changes(database)
         lock_writes(changes, crawl.id)
-        changes.run(_JOIN, parameters | {"rules": Json(rules), "settings": Json(settings), "bare": crawl.bare_seeds})
+        changes.run(_JOIN.format(_ADDING if crawl.running else _REPLACING), parameters)
         changes.run(MERGE_TALLIES, parameters)
         if not crawl.running:
             changes.run(_BEGIN, parameters)

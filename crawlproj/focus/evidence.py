@@ -56,6 +56,7 @@ PRIOR_DEVIATION = 0.08  # of each weight, in log odds per standard deviation of 
 SHARED_DEVIATION = 0.3  # of a factor that is common to all the weights of one kind of evidence
 FORGETTING = 0.002  # with each page, the covariance returns this far toward the prior's
 ILLEGIBLE_PARENT = 2.0  # where the sentence model cannot read the topic, the best parent's relevance weighs this more
+ILLEGIBLE_WORDS = 4.0  # and where it cannot read the description, so do that one's own words in and around a link
 INTERCEPT_DRIFT = 0.02  # variance added with each page, since the share of relevant URLs changes
 
 
@@ -81,6 +82,8 @@ class Evidence(Method):
         self._centres, self._deviations = centres[: len(FEATURES)], deviations[: len(FEATURES)]
         if not topic.legible:
             weights[REGRESSORS.index("parents: best")] += ILLEGIBLE_PARENT
+        if not topic.legible_description:
+            weights[REGRESSORS.index("context: description")] += ILLEGIBLE_WORDS
         self._weights = np.append(weights, -1.0)  # the last is the intercept
         self._prior_covariance = np.diag(np.append((PRIOR_DEVIATION / deviations) ** 2, 1.0))
         for kinds in (("URL", "anchors", "names"), ("context", "parents"), ("outcomes",)):

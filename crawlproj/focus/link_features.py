@@ -66,7 +66,7 @@ LINK_FEATURES = (*_URL_FEATURES, *_MEANS, *_SUMS, *_MAXIMA)
 CONTRAST_FEATURES = ("names: usual", "names: like titles, not usual")
 _MEANS_AT, _SUMS_AT, _MAXIMA_AT = (LINK_FEATURES.index(group[0]) for group in (_MEANS, _SUMS, _MAXIMA))
 WIDTH = len(LINK_FEATURES) + DIMENSIONS
-MOST_READ = 200  # links of a page whose names the sentence model reads, at half a millisecond each
+MOST_READ = 200  # links of a page whose names the sentence model reads
 _DIGIT = re.compile(r"\d")
 
 
@@ -179,6 +179,9 @@ class LinkFeatureExtractor:
         to_topic, described = (
             np.bincount(owners, like[tokens], len(clues)) / lengths for like in self._token_similarity
         )
+        if not self._topic.legible_description:
+            around = ({*f"{clue.before} {clue.anchor} {clue.after}".split()} for clue in clues)
+            described = np.array([self._topic.described_terms[list(map(term, found))].sum() for found in around])
         read = [clue.place < self._most_read for clue in clues]
         titles = {key: n for n, key in enumerate({(c.title, one): 0 for c, one in zip(clues, read, strict=True)})}
         own_title = [titles[clue.title, one] for clue, one in zip(clues, read, strict=True)]

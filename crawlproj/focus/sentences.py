@@ -1,6 +1,6 @@
 """The sentence model, MiniLM: a unit vector for the meaning of a text, worked out once for each distinct text.
 
-It takes about 0.16 ms of CPU a token, so a crawl awaits `embed_ahead`, after which `embed_sentences` only looks up.
+It takes milliseconds a text, so a crawl awaits `embed_ahead`, after which `embed_sentences` only looks up.
 """
 
 import asyncio

@@ -30,7 +30,8 @@ class Topic:
             [Profile.of(e.title, e.text, e.form, e.url) for e in group] for group in (self.examples, negatives)
         )
         self.described_terms, self.described_meaning = _total([Profile.of(None, description)])
-        if good and not is_latin(description):
+        self.legible_description = is_latin(description)
+        if good and not self.legible_description:
             self.described_meaning[:] = 0
         terms, meaning = _total(good)
         self._negatives = tuple(map(unit, _total(bad))) if bad else None
@@ -51,7 +52,7 @@ class Topic:
         read = good[:MOST_READ]
         self.legible = is_latin(" ".join([description, *(one.opening for one in read)]))
         self.reads_pages = self.legible and len(good) > 1
-        self.described_sense = embed_sentences([description if is_latin(description) else ""])[0]
+        self.described_sense = embed_sentences([description if self.legible_description else ""])[0]
         self.title_senses = embed_sentences(titles[:MOST_READ])
         self.sense = unit(embed_sentences([one.opening for one in read]).sum(0))
         described = DESCRIBED_TERMS * self.described_terms, DESCRIBED_MEANING * self.described_meaning

@@ -12,6 +12,7 @@ from crawlproj.focus.link_features import MOST_READ, sentences_of
 from crawlproj.focus.profiles import Profile, page_profile
 from crawlproj.focus.simulation import SimulatedCrawl
 from crawlproj.focus.topic import Topic
+from crawlproj.focus.words import words
 from crawlproj.formats.examples import example_from
 from crawlproj.parsing.html import Document
 from tests.support.topics import BIRDS, TRAINS
@@ -56,6 +57,13 @@ def test_a_crawl_tires_of_a_folder_that_promises_much_and_gives_nothing():
         crawl.see(FetchResult(url, 0.9 if "misc" in url else 0.3))
     assert "shop" in fetched[0]
     assert sum("misc" in url for url in fetched) >= 20
+
+
+def test_a_description_in_another_script_is_sought_in_the_words_around_a_link():
+    contexts = ["ログの書式", "プロキシの設定", "環境変数の設定"]
+    leads = [Lead(f"{HOME}{n}", [Clue(HOME, 0.1, "m", after=" ".join(words(text)))]) for n, text in enumerate(contexts)]
+    logs, proxies, variables = Evidence(Topic("プロキシと負荷分散")).rank(leads)
+    assert proxies > 2 * max(logs, variables)
 
 
 def test_all_that_ranking_asks_of_the_model_is_read_ahead_and_once(monkeypatch):

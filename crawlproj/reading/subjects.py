@@ -84,7 +84,7 @@ class SubjectModel:
         odds = (unfit_odds(found) + KERNEL_ODDS * margins) / 2
         bar = UNFIT_ODDS + LENGTH_ALLOWANCE * math.log(max(reading.among / SAMPLED, 1))
         return Assessment(
-            float(logistic(odds.max() - bar)),
+            float(logistic(odds - bar).max()),
             self.classes[2 + int(found[odds.argmax(), 2:].argmax())],
             bool(reading.sample and found[: len(reading.sample), :2].sum(0).argmax() == 1),
         )

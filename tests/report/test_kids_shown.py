@@ -61,7 +61,8 @@ def test_the_childrens_page_finds_kept_pages_alone_and_filters_by_grade(crawled,
 
     hen = f"Sam's hen {HOSTILE}"
     assert titles() == titles(q="hen") == titles(q="hen", verdict="too_hard") == {hen, "The river"}
-    assert titles(q="hen", max_grade=2) == {hen}
+    assert titles(q="hen", max_grade=1) == {hen}
+    assert titles(q="hen", max_grade=2) == {hen, "The river"}  # whose grade is above 2, but within the cut-off
     assert titles(q="statute") == set()
     assert titles(max_grade="easy") == titles(q="?!") == titles(q="hen " * 999) == {hen, "The river"}
     database.run("update store.pages set verdict = 'too_hard' where title = 'The river'")

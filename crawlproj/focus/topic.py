@@ -12,7 +12,7 @@ from crawlproj.focus.background import Background
 from crawlproj.focus.clues import ANCHOR_WORDS, Example
 from crawlproj.focus.profiles import Profile, Sparse, total
 from crawlproj.focus.sentences import embed_sentences
-from crawlproj.focus.vectors import DIMENSIONS, SLOTS, Floats, embed, unit
+from crawlproj.focus.vectors import DIMENSIONS, SLOTS, Floats, embed, token_ids, unit
 from crawlproj.focus.words import is_latin, words
 
 HALFWAY, STEEPNESS = 0.82, 7  # a page this close to the topic, where an example is 1, has relevance 0.5
@@ -21,6 +21,7 @@ CLEAR_MARGIN = 0.04
 TYPICAL_OF_DESCRIPTION, TYPICAL_OF_EXAMPLE = (0.10, 0.36), (0.20, 0.50)
 DESCRIBED_TERMS, DESCRIBED_MEANING = 0.4, 0.5  # the description's weight beside that of all the examples
 MOST_READ = 50  # examples that the sentence model reads
+MOST_PIECES = 2.0  # tokens a word; with more, it spells the language out, which is slow and tells little
 
 
 class Topic:
@@ -51,7 +52,9 @@ class Topic:
         # The sentence model can only spell other scripts, and would find all texts in one alike.
         read = good[:MOST_READ]
         self.legible = is_latin(" ".join([description, *(one.opening for one in read)]))
-        self.reads_pages = self.legible and len(good) > 1
+        sample = words(" ".join(one.opening for one in read))
+        known = len(token_ids(" ".join(sample))) <= MOST_PIECES * len(sample)
+        self.reads_pages = self.legible and known and len(good) > 1
         self.described_sense = embed_sentences([description if self.legible_description else ""])[0]
         self.title_senses = embed_sentences(titles[:MOST_READ])
         self.sense = unit(embed_sentences([one.opening for one in read]).sum(0))

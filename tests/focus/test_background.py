@@ -6,7 +6,7 @@ import random
 import numpy as np
 
 from crawlproj.focus import sentences
-from crawlproj.focus.clues import Clue, FetchResult, Lead
+from crawlproj.focus.clues import Clue, Example, FetchResult, Lead
 from crawlproj.focus.evidence import Evidence
 from crawlproj.focus.link_features import MOST_READ, sentences_of
 from crawlproj.focus.profiles import Profile, page_profile
@@ -64,6 +64,12 @@ def test_a_description_in_another_script_is_sought_in_the_words_around_a_link():
     leads = [Lead(f"{HOME}{n}", [Clue(HOME, 0.1, "m", after=" ".join(words(text)))]) for n, text in enumerate(contexts)]
     logs, proxies, variables = Evidence(Topic("プロキシと負荷分散")).rank(leads)
     assert proxies > 2 * max(logs, variables)
+
+
+def test_the_model_reads_no_pages_in_a_language_that_it_can_only_spell():
+    finnish = ["Lintujen pesimäalueet sijaitsevat metsäjärvien rannoilla.", "Muuttolinnut palaavat keväällä."]
+    assert not Topic(examples=[Example("", text) for text in finnish]).reads_pages
+    assert Topic(examples=[Example("", text) for text in BIRDS]).reads_pages
 
 
 def test_all_that_ranking_asks_of_the_model_is_read_ahead_and_once(monkeypatch):

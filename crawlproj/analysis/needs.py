@@ -13,7 +13,8 @@ from crawlproj.store.analysis.snapshots import TOO_LARGE
 
 # In bytes, fitted to the runs in docs/figures.md.
 AT_START = 250e6
-BUFFERS_PER_LINK = 50  # up to a window of links
+BUFFERS_PER_LINK = 60  # up to a window of links
+SAMPLES_PER_LINK = 60  # on disk, up to the same: the sampled anchors, and the co-cited pairs
 MEMORY_PER_NODE = 190
 SEARCH_PER_NODE = 60  # for each thread
 DISK_PER_LINK, DISK_PER_NODE = 28, 450
@@ -35,12 +36,12 @@ class Needs:
             raise UserError(
                 f"An analysis takes up to {MOST_ENTRIES:,} links, and this crawl has {links:,}: {TOO_LARGE}"
             )
-        fixed = AT_START + BUFFERS_PER_LINK * min(links, WINDOW_BLOCKS * BLOCK)
+        fixed = AT_START + BUFFERS_PER_LINK * (window := min(links, WINDOW_BLOCKS * BLOCK))
         per_node = max(MEMORY_PER_NODE, (free_memory() / 2 - fixed) / max(1, nodes))
         threads = min(THREADS, int(per_node // SEARCH_PER_NODE))
         return cls(
             fixed + nodes * max(MEMORY_PER_NODE, SEARCH_PER_NODE * threads),
-            DISK_PER_LINK * links + DISK_PER_NODE * nodes,
+            SAMPLES_PER_LINK * window + DISK_PER_LINK * links + DISK_PER_NODE * nodes,
             AT_START + SHARED_PER_LINK * links + (SHARED_PER_NODE + MEMORY_PER_NODE) * nodes,
             threads,
         )

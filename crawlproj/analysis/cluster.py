@@ -94,7 +94,7 @@ class DaskWorkers:
 
     def _pickled(self, value: object) -> bytes:
         pickler = pickle.Pickler(data := BytesIO(), pickle.HIGHEST_PROTOCOL)
-        pickler.persistent_id = self._reference  # type: ignore[method-assign, assignment]
+        pickler.persistent_id = self._reference  # type: ignore[method-assign]
         pickler.dump(value)
         return data.getvalue()
 

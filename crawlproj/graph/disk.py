@@ -44,7 +44,7 @@ class _Bytes:
         try:
             if self._folder and isinstance(self._file, BytesIO) and self._file.tell() + memoryview(data).nbytes > SMALL:
                 held, self._file = self._file.getvalue(), tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
-                finalize(self, self._file.raw.close)  # type: ignore[attr-defined]
+                finalize(self, self._file.raw.close)
                 self._file.write(held)
             self._file.write(data)
             self._file.flush()

@@ -69,5 +69,5 @@ def main(place, database, web, pages):
 
 if __name__ == "__main__":
     seal()
-    with bench() as made, served(Trees(10, 500)) as trees, Database(made.cluster.url) as connection:
+    with bench() as made, served(Trees(10, 100)) as trees, Database(made.cluster.url) as connection:
         main(made, connection, trees, int(sys.argv[1]) if sys.argv[1:] else 1_000_000)

@@ -65,12 +65,15 @@ def main(place, kills=100, size=1):
     options |= {"REDIS_URL": "redis://127.0.0.1"} if size > 1 else {}
     finished, workers, redis = 0, [], [place.start_redis()] if size > 1 else []
     try:
-        with served(web):
+        with served(web) as serving:
             while kills or workers:
                 name, workers = f"kills{finished}", [worker for worker in workers if worker.poll() is None]
                 workers += [place.start_crawl(name, [seed], **options) for _ in range(size - len(workers))]
                 if kills:
-                    time.sleep(chance.uniform(0.3, 2.5) * size)
+                    serving.take_log()
+                    while size > 1 and not serving.take_log() and any(worker.poll() is None for worker in workers):
+                        time.sleep(0.1)  # a fleet may first have to wait for a dead worker's leases
+                    time.sleep(chance.uniform(0.3, 2.5))
                     victims = chance.choice(["crawler", "postgres", "crawler postgres", *["redis"] * len(redis)])
                     kills -= any(worker.poll() is None for worker in workers)
                     if "postgres" in victims:

@@ -30,6 +30,7 @@ LENGTH_ALLOWANCE = 0.6  # among many passages one will look bad by chance, so th
 PASSAGE_WORDS = 40  # a passage ends with the sentence that brings it to so many words
 LEAST_WORDS = 16  # a paragraph with fewer, such as a heading, is read with its neighbour
 FEWEST_WORDS = 8  # the subject of a shorter text, such as "Home", would be a guess
+FEWEST_DISTINCT = 3  # and so would that of a table which repeats one cell
 KERNEL_SHARPNESS, KERNEL_ODDS = 3.0, 6.0  # the second turns that judge's margin into log odds
 _KERNEL_SCALES = np.repeat(np.array([0.85, 0.53], np.float32), DIMENSIONS)  # of the two halves of the features
 _SENTENCE_END = re.compile(r"""(?<=[.!?])\s+|(?<=[.!?]["'”’)])\s+""")
@@ -63,7 +64,7 @@ class SubjectModel:
 
     def screen(self, text: str, other_text: str = "", thorough: bool = True) -> Reading:
         """Choose among the passages of a page's main text and of the rest. A page that will not be kept needs fewer."""
-        main, others = ([p for p in passages_of(t) if len(p.split()) >= FEWEST_WORDS] for t in (text, other_text))
+        main, others = ([p for p in passages_of(t) if _has_subject(p)] for t in (text, other_text))
         if not (passages := list(dict.fromkeys(main + others))):
             return Reading()
         found = chances(embed_long(passages), self.screen_weights)
@@ -125,6 +126,11 @@ def chances(features: Floats, weights: Floats) -> Floats:
 def unfit_odds(found: Floats) -> Floats:
     odds: Floats = np.log((found[:, 2:].sum(1) + 1e-9) / (found[:, :2].sum(1) + 1e-9))
     return odds
+
+
+def _has_subject(passage: str) -> bool:
+    words = passage.split()
+    return len(words) >= FEWEST_WORDS and len(set(words)) >= FEWEST_DISTINCT
 
 
 def passages_of(text: str) -> list[str]:

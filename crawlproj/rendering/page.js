@@ -65,7 +65,11 @@
 
   const animate = Element.prototype.animate;
   Element.prototype.animate = function (frames) {
-    return animate.call(this, frames, 0);
+    const animation = animate.call(this, frames, 0);
+    const done = expect(); // even one of no length ends only at the browser's next frame, and never if it is paused
+    animation.finished.then(done, done);
+    realTimeout(done, 200);
+    return animation;
   };
 
   // Lightpanda throws when a state of `undefined` is read back, which routers do.

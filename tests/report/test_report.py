@@ -171,6 +171,7 @@ def test_the_site_is_browsed_from_the_list_to_a_pages_links(shown, browser):
     get(shown, "/search"), get(shown, "/report")
     with visiting(browser, f"http://127.0.0.1:{shown.port}/") as page, Database(shown.url) as database:
         lock_crawl(database, crawl := ensure_crawl(database, "<b>a/b?", "domain", {}))
+        database.run("delete from store.workers")  # as the other browser left it
         database.run("insert into store.workers values (1, %s, 'near:7', now(), 'infinity', 3, 40)", [crawl.id])
         expect(page.get_by_role("list", name="Workers")).to_contain_text("near:7: 3 servers, 40 pages", timeout=30_000)
         expect(page.get_by_role("heading", name="<b>a/b? running")).to_be_visible(timeout=30_000)

@@ -146,7 +146,8 @@ def test_the_activity_page_keeps_its_heading_and_says_when_the_site_stops(browse
 
 def test_a_child_misspells_asks_and_picks_a_grade(browser, product, database):
     pages = {A: ("Frogs", 3), B: ("Little frogs", 0), C: ("Elephants", 1)}
-    store(database, {url: {"title": title, "grade": grade, "verdict": "kept"} for url, (title, grade) in pages.items()})
+    kept = {"verdict": "kept", "unfitness": 0.0}
+    store(database, {url: {"title": title, "grade": grade, **kept} for url, (title, grade) in pages.items()})
     database.run("""update store.crawls set arguments = '{"max_grade": 3}'""")
     site = Served(product).indexed()
     with visiting(browser, site.url("/kids")) as page:

@@ -139,7 +139,8 @@ def test_examples_are_read_as_people_save_them(tmp_path):
     (tmp_path / "more" / "Owl_files" / "frame.html").write_text("<p>An advertisement</p>")
     (tmp_path / ".DS_Store").write_text("Bud1")
     (tmp_path / "list.csv").write_text("name;URL\nOwl;https://a.test/owl\n")
-    assert read_examples(str(tmp_path)).texts == [("", "Grey herons\nwade", ""), ("Owl", "Owls hunt mice", "Barn owl")]
+    found = [(example.title, example.text, example.links) for example in read_examples(str(tmp_path)).texts]
+    assert found == [("", "Grey herons\nwade", ""), ("Owl", "Owls hunt mice", "Barn owl")]
     assert read_examples(str(tmp_path / "list.csv")).urls == ["https://a.test/owl"]
     with pytest.raises(UserError, match="no folder or file"):
         read_examples(str(tmp_path / "typo"))

@@ -1,5 +1,6 @@
 """A server on loopback that sends exactly the bytes that it is given."""
 
+import errno
 import re
 import socket
 import threading
@@ -30,11 +31,15 @@ class RawServer:
         return f"{'https' if self._tls else 'http'}://{host}:{self.port}{path}"
 
     def _accept(self):
-        with suppress(OSError):
-            while True:
+        while True:
+            try:
                 connection, client = self._listener.accept()
-                self.clients.append(client)
-                threading.Thread(target=self._serve, args=[connection], daemon=True).start()
+            except OSError as error:
+                if error.errno == errno.EMFILE:  # a test has lowered this process's limit for a moment
+                    continue
+                return
+            self.clients.append(client)
+            threading.Thread(target=self._serve, args=[connection], daemon=True).start()
 
     def _serve(self, connection):
         with suppress(OSError), connection:

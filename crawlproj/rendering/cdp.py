@@ -15,6 +15,10 @@ class BrowserError(Exception):
     """A page was not rendered. The message says why."""
 
 
+class StalledError(BrowserError):
+    """The browser stopped answering without using the CPU, which is more often its own fault than the page's."""
+
+
 class NoBrowserError(BrowserError):
     """The browser does not start on this machine."""
 

@@ -2,13 +2,13 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass
 
 from crawlproj.items import Rendering, Resource
 from crawlproj.parsing.urls import origin_of
 from crawlproj.rendering.browser import Browser
-from crawlproj.rendering.cdp import NoBrowserError
+from crawlproj.rendering.cdp import NoBrowserError, StalledError
 from crawlproj.rendering.resources import Wanted
 from crawlproj.rendering.visit import Visit
 from crawlproj.runtime.processes import CORES
@@ -44,6 +44,8 @@ class BrowserPool:
         """Raises BrowserError."""
         turn = _head_start(self._sampling, SAMPLE_HEAD_START) if is_sample else nullcontext()
         async with turn, self._room, _head_start(self._working, HEAD_START):
+            with suppress(StalledError):  # that browser is retired, and another is tried
+                return await self._render(url, html)
             return await self._render(url, html)
 
     async def close(self) -> None:

@@ -12,11 +12,11 @@ from crawlproj.parsing.domains import own_domain
 from crawlproj.parsing.routes import settled_body
 from crawlproj.parsing.urls import host_of, normalise
 from crawlproj.rendering.browser import Browser
-from crawlproj.rendering.cdp import BrowserError, Message
+from crawlproj.rendering.cdp import BrowserError, Message, StalledError
 from crawlproj.rendering.resources import UnavailableError, Wanted
 
 CPU_SECONDS = 10
-WALL_SECONDS = 60  # for a page that hangs without working; the time that its requests take does not count
+WALL_SECONDS = 30  # for a page that hangs without working; the time that its requests take does not count
 MEMORY_LIMIT = 2**30
 MOST_REQUESTS = 300
 MOST_STRIDES = 200  # a page that is never quiet is taken as it is after these
@@ -65,8 +65,8 @@ class Visit:
             waited += 0 if self._answers else WATCH_SECONDS
             if self._crashed or not self._browser.alive:
                 return BrowserError("it crashed the browser")
-            if usage.seconds - began > CPU_SECONDS or waited > WALL_SECONDS:
-                return BrowserError("its scripts did not end within the time limit")
+            if (is_busy := usage.seconds - began > CPU_SECONDS) or waited > WALL_SECONDS:
+                return (BrowserError if is_busy else StalledError)("its scripts did not end within the time limit")
             if usage.memory > MEMORY_LIMIT:
                 return BrowserError("its scripts passed the memory limit")
 

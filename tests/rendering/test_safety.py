@@ -1,5 +1,6 @@
 """The browser is confined, and a page that misbehaves costs only itself."""
 
+import asyncio
 import json
 import os
 import signal
@@ -12,6 +13,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from crawlproj.rendering.cdp import Connection
+from crawlproj.rendering.pool import BrowserPool
 from crawlproj.runtime.processes import python_module
 from tests.support.apps import in_each_browser, paths_linked, shell
 from tests.support.product import wait_until
@@ -91,6 +94,27 @@ def test_a_page_whose_browser_crashes_keeps_the_links_of_its_html(product, waiti
     crawl.finish()
     assert "crashed" in product.pages()[waiting.url()].render_problem
     assert (paths_linked(product, waiting), paths_linked(product, waiting, "/plain")) == ({"/plain"}, {"/next"})
+
+
+def test_a_page_whose_browser_stalls_is_given_to_another(monkeypatch):
+    monkeypatch.setattr("crawlproj.rendering.visit.WALL_SECONDS", 5)
+    tell, navigations = Connection.tell, []
+
+    def losing_the_first_navigation(connection, method, **parameters):
+        if method == "Page.navigate":
+            navigations.append(connection)
+        return 0 if method == "Page.navigate" and len(navigations) == 1 else tell(connection, method, **parameters)
+
+    async def render():
+        pool = BrowserPool(None, "test", None)
+        try:
+            return await pool.render("http://www.uni.test/", shell("show('/found')").body)
+        finally:
+            await pool.close()
+
+    monkeypatch.setattr(Connection, "tell", losing_the_first_navigation)
+    assert b'href="/found"' in asyncio.run(render()).body
+    assert len(set(navigations)) == 2
 
 
 @in_each_browser

@@ -10,6 +10,7 @@ from crawlproj.focus.learning import logistic
 from crawlproj.focus.vectors import SLOTS, Floats, Slots
 
 PRIOR_COUNT = 12.0  # smoothing: each feature starts with this count, among good and bad links alike
+POOLING = 0.5  # a lesson counts so much for the other models, since each alone would learn from too few
 
 
 class NaiveBayes:
@@ -21,8 +22,9 @@ class NaiveBayes:
 
     def learn(self, features: Slots, label: float, model: int = 0) -> None:
         """A label between 0 and 1 counts in part for each class."""
-        self._counts[model, features] += label, 1 - label
-        self._totals[model] += label, 1 - label
+        counts = np.outer(np.where(np.arange(len(self._totals)) == model, 1, POOLING), (label, 1 - label))
+        self._counts[:, features] += counts[:, None]
+        self._totals += counts
 
     def weights(self, features: Slots, models: Slots | int = 0) -> Floats:
         """Return log P(feature | good) - log P(feature | bad)."""

@@ -143,7 +143,15 @@ def test_naive_bayes_agrees_with_plain_counting(lessons, link):
         return seen / totals[label] + PRIOR_COUNT / sum(totals.values())
 
     odds = totals[True] / totals[False] * np.prod([chance(f, True) / chance(f, False) for f in link])
-    assert bayes.odds([np.array(list(link), int)] * 2, np.array([0, 1])) == pytest.approx([0, np.log(odds)], abs=1e-5)
+    assert bayes.odds([np.array(list(link), int)], np.array([1])) == pytest.approx([np.log(odds)], abs=1e-5)
+
+
+def test_a_cluster_learns_from_the_lessons_of_another_but_less():
+    bayes, cue = NaiveBayes(2), np.array([1])
+    for _ in range(20):
+        bayes.learn(cue, 1.0, 1)
+        bayes.learn(np.array([2]), 0.0, 1)
+    assert 0 < bayes.weights(cue, 0)[0] < bayes.weights(cue, 1)[0]
 
 
 def test_k_means_finds_separate_groups():

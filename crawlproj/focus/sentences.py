@@ -25,6 +25,7 @@ BATCH = 64  # texts of one length
 # The network is quantised by the range of each batch, so a text's vector depends slightly on the others.
 # Long texts gain no speed from a batch and decide verdicts, so they go alone.
 LONGEST_BATCHED = 16  # tokens
+LONG_TEXT, JOB_TEXTS = 100, 24  # characters; the shorter texts that a thread takes at a time
 _START, _END = 101, 102
 
 _known: RecentCache[str, Floats] = RecentCache(CACHED_TEXTS)
@@ -44,8 +45,11 @@ def embed_sentences(texts: Sequence[str]) -> Floats:
 async def embed_ahead(texts: Iterable[str]) -> None:
     """Embed in another thread those of the texts that are neither known nor under way, and wait for all."""
     unknown = [text for text in dict.fromkeys(texts) if _known.get(text) is None]
-    for new in batched([text for text in unknown if text not in _under_way], BATCH, strict=False):
-        _start(new)
+    new = sorted((text for text in unknown if text not in _under_way), key=len)
+    # A long text goes alone, so that one page's work is spread over the threads while the crawl waits for it.
+    for long, texts_alike in groupby(new, lambda text: len(text) > LONG_TEXT):
+        for job in batched(texts_alike, 1 if long else JOB_TEXTS, strict=False):
+            _start(job)
     await asyncio.shield(asyncio.gather(*{_under_way[text] for text in unknown}))
 
 

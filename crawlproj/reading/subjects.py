@@ -25,6 +25,7 @@ FIT, ADULT_WORK = "fit", "work or study for adults"  # the first two classes; th
 SCREEN_ODDS = -3.5  # a passage with lower log odds of being unfit is not read again
 SCREEN_WORK = 0.02  # a sample is read only if it has this chance of being adults' work
 MOST_SUSPECTS, SAMPLED = 12, 3  # passages that the sentence model reads: the most doubtful, and evenly spaced ones
+FEW_SUSPECTS = 2  # of a page that will not be kept in any case
 UNFIT_ODDS = -0.6  # log odds from which a short page is unfit
 LENGTH_ALLOWANCE = 0.6  # among many passages one will look bad by chance, so that bar rises with their logarithm
 PASSAGE_WORDS = 40  # a passage ends with the sentence that brings it to so many words
@@ -69,11 +70,12 @@ class SubjectModel:
             return Reading()
         found = chances(embed_long(passages), self.screen_weights)
         odds = unfit_odds(found)
-        worst = np.argsort(-odds)[: MOST_SUSPECTS if thorough else SAMPLED]
+        worst = np.argsort(-odds)[: MOST_SUSPECTS if thorough else FEW_SUSPECTS]
         sample = [main[(2 * n + 1) * len(main) // (2 * SAMPLED)] for n in range(SAMPLED)] if thorough and main else []
         if sample and found[list(map(passages.index, sample)), 1].mean() < SCREEN_WORK:
             sample = []
-        suspects = tuple(passages[n] for n in worst if odds[n] > SCREEN_ODDS)
+        bar = SCREEN_ODDS + (0 if thorough else 2 * _allowance(len(passages)))  # a long unfit page has clear ones
+        suspects = tuple(passages[n] for n in worst if odds[n] > bar)
         return Reading(suspects, tuple(dict.fromkeys(sample)), len(passages))
 
     def assess(self, reading: Reading) -> Assessment:
@@ -83,7 +85,7 @@ class SubjectModel:
         found, votes = chances(features, self.weights), likeness(features, self._points) @ self.known_weights
         margins = votes[:, 2:].max(1) + votes[:, 2:].sum(1) - votes[:, :2].sum(1)
         odds = (unfit_odds(found) + KERNEL_ODDS * margins) / 2
-        bar = UNFIT_ODDS + LENGTH_ALLOWANCE * math.log(max(reading.among / SAMPLED, 1))
+        bar = UNFIT_ODDS + _allowance(reading.among)
         return Assessment(
             float(logistic(odds - bar).max()),
             self.classes[2 + int(found[odds.argmax(), 2:].argmax())],
@@ -99,6 +101,10 @@ class SubjectModel:
 def subject_model() -> SubjectModel:
     with files("crawlproj.reading").joinpath("subjects.npz").open("rb") as file, np.load(file) as fitted:
         return SubjectModel(fitted["classes"].tolist(), **{name: fitted[name] for name in fitted if name != "classes"})
+
+
+def _allowance(passages: int) -> float:
+    return LENGTH_ALLOWANCE * math.log(max(passages / SAMPLED, 1))
 
 
 def passage_features(passages: Sequence[str]) -> Floats:

@@ -10,6 +10,7 @@ The folder holds Wikispeedia as pages.tar.xz, labels.tsv (path and subject) and 
 import argparse
 import gc
 import time
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
@@ -30,7 +31,8 @@ class Unclustered(Experience):
 
 def harvest(folder: Path, web, names: list[str]) -> None:
     groups = {kind: held_out_tasks(folder, web, kind) for kind in ("broad", "narrow")}
-    groups["campus"] = campus_tasks(range(10, 16))
+    groups["campus"] = campus = campus_tasks(range(10, 16))
+    groups["campus, example URLs alone"] = [replace(task, given="examples urls") for task in campus]
     show(groups, names)
 
 
@@ -64,7 +66,9 @@ if __name__ == "__main__":
     parser.add_argument("methods", nargs="*")
     options = parser.parse_args()
     if options.what == "languages":
-        show({language: manual_tasks(options.folder, language) for language in ("ja", "ko", "fr")}, options.methods)
+        show(
+            {language: manual_tasks(options.folder, language) for language in ("en", "ja", "ko", "fr")}, options.methods
+        )
         raise SystemExit
     pages = encyclopedia(options.folder)
     web = parse(pages)

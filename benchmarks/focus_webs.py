@@ -24,17 +24,29 @@ from crawlproj.parsing.urls import normalise
 HTML = {b"content-type": [b"text/html; charset=utf-8"]}
 MANUAL_TOPICS = {  # the descriptions are model-written
     "auth|access": {
+        "en": "authentication, authorization and access control",
         "ja": "認証と承認、アクセス制御",
         "ko": "인증과 권한 부여, 접근 제어",
         "fr": "authentification et contrôle d'accès",
     },
     "proxy|lbmethod": {
+        "en": "proxying and load balancing",
         "ja": "プロキシと負荷分散",
         "ko": "프록시와 부하 분산",
         "fr": "mandataire et répartition de charge",
     },
-    "cach": {"ja": "コンテンツのキャッシュ", "ko": "내용 캐시", "fr": "mise en cache du contenu"},
-    "/programs/": {"ja": "サーバとサポートプログラム", "ko": "서버와 지원 프로그램", "fr": "programmes et utilitaires"},
+    "cach": {
+        "en": "caching of content",
+        "ja": "コンテンツのキャッシュ",
+        "ko": "내용 캐시",
+        "fr": "mise en cache du contenu",
+    },
+    "/programs/": {
+        "en": "the server and its supporting programs",
+        "ja": "サーバとサポートプログラム",
+        "ko": "서버와 지원 프로그램",
+        "fr": "programmes et utilitaires",
+    },
 }
 type Web = dict[str, tuple[Example, dict[str, Clue]]]
 
@@ -48,10 +60,12 @@ class Task:
     examples: list[str]
     seeds: list[str]
     wanted: set[str]
+    given: str = "description examples"  # which of these the crawl is told; with "urls", where the examples stood
     relevances: dict[str, float] = field(default_factory=dict)  # as the last crawl judged them
 
     def topic(self) -> Topic:
-        return Topic(self.description, [self.web[url][0] for url in self.examples])
+        examples = [self.web[url][0]._replace(url=url if "urls" in self.given else "") for url in self.examples]
+        return Topic(self.description * ("description" in self.given), examples * ("examples" in self.given))
 
     def crawl(self, simulation: SimulatedCrawl, topic: Topic) -> Iterator[str]:
         """Yield each page as it is fetched, seeds aside."""

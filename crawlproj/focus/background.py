@@ -33,9 +33,9 @@ class _Axis:
 
 
 class Background:
-    def __init__(self, examples: Sequence[Views], described: Sequence[Floats]) -> None:
+    def __init__(self, examples: Sequence[Views], described: Sequence[Floats], weights: Sequence[float]) -> None:
         """`described` has for each view the part that the description adds to the examples' direction."""
-        self._examples, self._described = examples, described
+        self._examples, self._described, self._view_weights = examples, described, weights
         self._pages: list[Views] = []
         self._weights: list[float] = []
         self._axes: dict[int, _Axis] = {}
@@ -51,9 +51,10 @@ class Background:
 
     def odds(self, page: Views) -> float:
         """Return the log odds that a page is relevant."""
-        known = [(axis, page[view]) for view, axis in self._axes.items() if len(page[view].slots)]
-        places = [axis.weight * min((one.times(axis.direction) - axis.usual) / axis.span, 1.5) for axis, one in known]
-        return STEEPNESS * (sum(places) / (sum(axis.weight for axis, _ in known) or 1) - HALFWAY)
+        known = {view: axis for view, axis in self._axes.items() if len(page[view].slots)}
+        weights = [axis.weight * self._view_weights[view] for view, axis in known.items()]
+        places = [min((page[view].times(axis.direction) - axis.usual) / axis.span, 1.5) for view, axis in known.items()]
+        return STEEPNESS * (math.sumprod(weights, places) / (sum(weights) or 1) - HALFWAY)
 
     def _fit(self) -> None:
         self._axes = {view: axis for view in range(len(self._described)) if (axis := self._axis(view))}

@@ -14,8 +14,8 @@ from crawlproj.focus.fatigue import Fatigue
 from crawlproj.focus.learning import LabelScale, Vocabulary, logistic
 from crawlproj.focus.link_features import CONTRAST_FEATURES, LINK_FEATURES, LeadFeatures, LinkFeatureExtractor
 from crawlproj.focus.method import Method, Word
-from crawlproj.focus.outcomes import OUTCOME_FEATURES, Outcomes
-from crawlproj.focus.prior import PRIOR
+from crawlproj.focus.outcomes import LIKENESSES, OUTCOME_FEATURES, Outcomes
+from crawlproj.focus.prior import fitted_prior
 from crawlproj.focus.terms import (
     SLOTS_PER_KIND,
     TERM_DEVIATIONS,
@@ -28,46 +28,15 @@ from crawlproj.focus.terms import (
 from crawlproj.focus.topic import Topic
 from crawlproj.focus.vectors import Floats
 
-FEATURES = (*LINK_FEATURES, *CONTRAST_FEATURES, *OUTCOME_FEATURES)
-# Pairs of features whose product is a regressor too. For example, what the examples link to matters most while the
-# crawl has no good page of its own. A bare name, such as "meaning", is "URL: meaning" plus "anchors: meaning".
-INTERACTIONS = (
-    ("URL: examples link to it", "parents: log odds"),
-    ("URL: examples link to it", "parents: poor ones"),
-    ("context: meaning", "description"),
-    ("outcomes: like names", "described sense"),
-    ("described sense", "title shape"),
-    ("described sense", "described sense"),
-    ("described sense", "parents: relevance"),
-    ("described sense", "sense of titles"),
-    ("parents: poor ones", "obscurity"),
-    ("parents: poor ones", "parents: best title"),
-    ("parents: relevance", "title shape"),
-)
-REGRESSORS = (*FEATURES, *(" with ".join(pair) for pair in INTERACTIONS))
-_INTERACTION_MASKS = np.array(
-    [
-        [[name in (side, f"URL: {side}", f"anchors: {side}") for side in pair] for pair in INTERACTIONS]
-        for name in FEATURES
-    ],
-    float,
-)
+TOPIC_FEATURES = ("topic: description", "topic: examples", "topic: names are read")
+FEATURES = (*LINK_FEATURES, *CONTRAST_FEATURES, *OUTCOME_FEATURES, *TOPIC_FEATURES)
+_LIKENESS = [LINK_FEATURES.index(f"anchors: {name}") for name in LIKENESSES]
 PRIOR_DEVIATION = 0.08  # of each weight, in log odds per standard deviation of its feature
 SHARED_DEVIATION = 0.3  # of a factor that is common to all the weights of one kind of evidence
 FORGETTING = 0.002  # with each page, the covariance returns this far toward the prior's
 ILLEGIBLE_PARENT = 2.0  # where the sentence model cannot read the topic, the best parent's relevance weighs this more
 ILLEGIBLE_WORDS = 4.0  # and where it cannot read the description, so do that one's own words in and around a link
 INTERCEPT_DRIFT = 0.02  # variance added with each page, since the share of relevant URLs changes
-
-
-def regressors(rows: Floats, deviations: Floats) -> Floats:
-    """Given centred rows of FEATURES, return rows of REGRESSORS: the features, then their INTERACTIONS."""
-    clipped = np.clip(
-        rows, -3 * deviations, 3 * deviations
-    )  # a product must not run away on a web unlike those fitted on
-    return np.concatenate(
-        [rows, (clipped @ _INTERACTION_MASKS[..., 0]) * (clipped @ _INTERACTION_MASKS[..., 1])], axis=-1
-    )
 
 
 class Evidence(Method):
@@ -78,16 +47,18 @@ class Evidence(Method):
         self._extractor = LinkFeatureExtractor(topic, self.reads_names)
         self._outcomes, self._fatigue = Outcomes(), Fatigue()
         self._labels, self._vocabulary = LabelScale(), Vocabulary()
-        weights, centres, deviations = np.array([PRIOR[name] for name in REGRESSORS]).T
-        self._centres, self._deviations = centres[: len(FEATURES)], deviations[: len(FEATURES)]
-        if not topic.legible:
-            weights[REGRESSORS.index("parents: best")] += ILLEGIBLE_PARENT
-        if not topic.legible_description:
-            weights[REGRESSORS.index("context: description")] += ILLEGIBLE_WORDS
-        self._weights = np.append(weights, -1.0)  # the last is the intercept
-        self._prior_covariance = np.diag(np.append((PRIOR_DEVIATION / deviations) ** 2, 1.0))
-        for kinds in (("URL", "anchors", "names"), ("context", "parents"), ("outcomes",)):
-            shared = np.append(weights * [name.startswith(kinds) for name in REGRESSORS], 0.0)
+        self._given = [topic.described_sense.any(), bool(topic.examples), self.reads_names and topic.legible]
+        self._prior = prior = fitted_prior()
+        self._weights = weights = prior.weights.astype(float)
+        for name, extra in (
+            ("parents: best", ILLEGIBLE_PARENT * (not topic.legible)),
+            ("context: description", ILLEGIBLE_WORDS * (not topic.legible_description)),
+        ):
+            weights[FEATURES.index(name)] += extra * prior.deviations[FEATURES.index(name)]
+        self._prior_covariance = np.diag([*[PRIOR_DEVIATION**2] * (len(weights) - 1), 1.0])
+        names = [*FEATURES, *["unit"] * prior.hidden.shape[1], "intercept"]
+        for kinds in (("URL", "anchors", "names"), ("context", "parents"), ("outcomes",), ("unit",)):
+            shared = weights * [name.startswith(kinds) for name in names]
             self._prior_covariance += SHARED_DEVIATION**2 * np.outer(shared, shared)
         self._covariance = self._prior_covariance.copy()
         self._term_variances = np.repeat(np.array(list(TERM_DEVIATIONS.values()), np.float32) ** 2, SLOTS_PER_KIND)
@@ -96,23 +67,26 @@ class Evidence(Method):
     def features(self, leads: Sequence[Lead]) -> tuple[list[LeadFeatures], Floats, Floats]:
         """Return the leads' memos, a row of FEATURES for each, and the embedding of its URL and anchors."""
         memos, link_features, names = self._extractor.read(leads)
-        outcomes = self._outcomes.features([memo.neighbourhoods for memo in memos], names)
-        return memos, np.hstack([link_features, self._extractor.contrast_features(names), outcomes]), names
+        likeness = link_features[:, _LIKENESS]
+        self._outcomes.note_likeness([memo.url_hash for memo in memos], likeness)
+        outcomes = self._outcomes.features([memo.neighbourhoods for memo in memos], names, likeness)
+        given = np.broadcast_to(self._given, (len(leads), len(TOPIC_FEATURES)))
+        return memos, np.hstack([link_features, self._extractor.contrast_features(names), outcomes, given]), names
 
     def rank(self, leads: Sequence[Lead]) -> Sequence[float]:
         memos, rows, _ = self.features(leads)
         slots, starts = unpacked([pack for memo in memos for pack in (memo.url_terms, memo.clue_terms)])
         of_url, of_clues = np.add.reduceat(self._term_weights.take(slots), starts).reshape(-1, 2).T
-        odds = regressors(rows - self._centres, self._deviations) @ self._weights[:-1] + self._weights[-1]
+        odds = self._prior.regressors(rows) @ self._weights
         odds += self._fatigue.odds([memo.places for memo in memos])
         # Many links weigh more than one, but not in proportion: they tend to say the same.
         promises: list[float] = logistic(odds + of_url + of_clues / np.sqrt([memo.clues for memo in memos])).tolist()
         return promises
 
     def learn(self, lead: Lead, relevance: float) -> None:
-        (memo,), (features,), (name,) = self.features([lead])
+        (memo,), features, (name,) = self.features([lead])
         label = self._labels.label(relevance)
-        row = np.append(regressors(features - self._centres, self._deviations), 1.0)
+        (row,) = self._prior.regressors(features)
         every, (_, first_of_clues) = unpacked([memo.url_terms, memo.clue_terms])
         slots, back = np.unique(every, return_inverse=True)
         values = np.bincount(back, np.where(np.arange(len(every)) < first_of_clues, 1.0, memo.clues**-0.5))
@@ -124,9 +98,8 @@ class Evidence(Method):
         if relevance > 0:
             self._outcomes.add(lead, name, relevance)
         else:
-            gain[:] = (
-                0  # a dead link or a file counts against its words and its place, and not against the topic's signs
-            )
+            # A dead link or a file counts against its words and its place, and not against the topic's signs.
+            gain[:] = 0
         curvature = max(chance * (1 - chance), 0.1)
         step = 1 / (1 + curvature * (row @ gain + term_gain @ values))
         self._weights += step * (label - chance) * gain

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crawlproj.focus.clues import Clue, Lead
+from crawlproj.focus.clues import Clue, Lead, url_hash
 from crawlproj.focus.fatigue import places_of
 from crawlproj.focus.forms import shape, url_form
 from crawlproj.focus.outcomes import neighbourhoods
@@ -58,7 +58,8 @@ _MEANS = (
     *(f"anchors: {name}" for name in _NAME_FEATURES),
     *("context: meaning", "context: description", "context: on good parents"),
     *("parents: relevance", "parents: log odds", "parents: title", "parents: fan-out", "parents: early link"),
-    *("parents: named alike", "parents: good and named alike"),
+    *("parents: named alike", "parents: good and named alike", "parents: title shape"),
+    *("parents: in its folder", "parents: good and in its folder"),
 )
 _SUMS = ("parents: good ones", "parents: poor ones", "parents: number")
 _MAXIMA = ("context: best", "parents: best title", "parents: best")
@@ -67,6 +68,7 @@ CONTRAST_FEATURES = ("names: usual", "names: like titles, not usual")
 _MEANS_AT, _SUMS_AT, _MAXIMA_AT = (LINK_FEATURES.index(group[0]) for group in (_MEANS, _SUMS, _MAXIMA))
 WIDTH = len(LINK_FEATURES) + DIMENSIONS
 MOST_READ = 200  # links of a page whose names the sentence model reads
+READ_WORDS = 6  # of a name
 _DIGIT = re.compile(r"\d")
 
 
@@ -77,6 +79,7 @@ class LeadFeatures:
     totals: bytes  # LINK_FEATURES as added up so far, then the sum of its names' embeddings
     url_terms: bytes
     places: bytes
+    url_hash: int
     clue_terms: bytes = b""
     neighbourhoods: bytes = b""
     clues: int = 0
@@ -92,12 +95,18 @@ def sentences_of(leads: Iterable[Lead]) -> list[str]:
 
 
 def _words_in(names: Iterable[str]) -> list[str]:
-    """Leave out numbers and ids, which mean nothing to the model and would make each name a new one."""
-    return [" ".join(word for word in name.split() if not _DIGIT.search(word)) for name in names]
+    """Leave out numbers, ids and capitals, which mean nothing to the model and would make a name a new one."""
+    return [" ".join([w for w in name.lower().split() if not _DIGIT.search(w)][:READ_WORDS]) for name in names]
 
 
 def _url_name(url: str) -> str:
     return " ".join(words(url_parts(url)[2])[:12])
+
+
+def _is_inside(url: str, source: str) -> bool:
+    """Say whether a URL lies in a folder whose front page is the source, as a handout lies in its course's."""
+    folder = source.removesuffix("index.html")
+    return folder.endswith("/") and folder.count("/") > 3 and url.startswith(folder)
 
 
 class LinkFeatureExtractor:
@@ -154,13 +163,13 @@ class LinkFeatureExtractor:
         if self._address is not None:
             totals[:, _MEANS_AT - 1] = [Sparse.of_names(url_form(lead.url)).times(self._address) for lead in leads]
         for lead, row, packed in zip(leads, totals, hashed(terms), strict=True):
-            lead.memo = LeadFeatures(row.tobytes(), packed, places_of(lead.url))
+            lead.memo = LeadFeatures(row.tobytes(), packed, places_of(lead.url), url_hash(lead.url))
 
     def _add_clues(self, leads: Sequence[Lead]) -> None:
         """Add the clues that the memos lack: one of each lead at a time, so that they are embedded in batches."""
         while leads:
             memos, clues = [lead.memo for lead in leads], [lead.clues[lead.memo.clues] for lead in leads]
-            totals, added = _totals(memos).copy(), self._clue_features(clues)
+            totals, added = _totals(memos).copy(), self._clue_features(leads, clues)
             maxima = np.maximum(totals[:, _MAXIMA_AT : len(LINK_FEATURES)], added[:, _MAXIMA_AT : len(LINK_FEATURES)])
             totals += added
             totals[:, _MAXIMA_AT : len(LINK_FEATURES)] = maxima
@@ -172,7 +181,7 @@ class LinkFeatureExtractor:
                 memo.clues += 1
             leads = [lead for lead in leads if lead.memo.clues < len(lead.clues)]
 
-    def _clue_features(self, clues: Sequence[Clue]) -> Floats:
+    def _clue_features(self, leads: Sequence[Lead], clues: Sequence[Clue]) -> Floats:
         tokens, owners = tokenise([f"{clue.before} {clue.after}".strip() for clue in clues])
         # The length that the context's vector would have if its words were unrelated, which saves adding them up.
         lengths = np.sqrt(np.bincount(owners, token_squares()[tokens], len(clues)) + 0.3)
@@ -192,7 +201,10 @@ class LinkFeatureExtractor:
         parent, place, among = np.array([(clue.relevance, clue.place, clue.among) for clue in clues]).T
         odds = np.log((parent + 0.001) / (1.05 - parent))
         means = to_topic, described, parent * to_topic, parent, odds, title, np.log(among), parent / (1 + place / 5)
-        columns = [*means, alike, parent * alike, parent, 1 - parent, np.ones(len(clues)), to_topic, title, parent]
+        shaped = of_titles[own_title, _NAME_FEATURES.index("title shape")]
+        inside = np.array([_is_inside(lead.url, clue.source) for lead, clue in zip(leads, clues, strict=True)])
+        kinship = alike, parent * alike, shaped, inside, parent * inside
+        columns = [*means, *kinship, parent, 1 - parent, np.ones(len(clues)), to_topic, title, parent]
         return np.hstack([np.zeros((len(clues), _MEANS_AT)), of_anchors, np.array(columns).T, senses], dtype=np.float32)
 
     def _name_features(self, names: Sequence[str], read: Sequence[bool]) -> tuple[Floats, Floats]:

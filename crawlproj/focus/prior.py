@@ -1,70 +1,37 @@
-"""The weights with which the `evidence` method starts. tools/fit_focus_prior.py writes this file."""
+"""What the `evidence` method knows before a crawl: a small neural network, which tools/fit_focus_prior.py fits.
 
-# For each regressor: its weight in log odds, its mean among the leads that get chosen, and its standard deviation.
-PRIOR = {
-    "URL: meaning": (-0.061, 0.251, 0.11),
-    "URL: description": (-0.506, 0.211, 0.113),
-    "URL: titles": (0.898, 0.267, 0.116),
-    "URL: sense": (-0.281, 0.285, 0.104),
-    "URL: described sense": (1.957, 0.329, 0.108),
-    "URL: sense of titles": (-0.609, 0.437, 0.13),
-    "URL: nearest title": (0.013, 0.413, 0.124),
-    "URL: described words": (0.742, 0.032, 0.029),
-    "URL: wording": (-0.658, 0.032, 0.022),
-    "URL: rarity": (0.081, 1.51, 0.548),
-    "URL: obscurity": (0.184, 1.361, 0.642),
-    "URL: one word": (-0.091, 0.376, 0.5),
-    "URL: title shape": (0.243, 0.318, 0.306),
-    "URL: examples link to it": (0.483, 0.245, 0.331),
-    "URL: one example links to it": (0.132, 0.204, 0.349),
-    "URL: like the examples'": (2.5, 0.0, 0.2),
-    "anchors: meaning": (-0.063, 0.251, 0.109),
-    "anchors: description": (-0.505, 0.211, 0.114),
-    "anchors: titles": (0.956, 0.256, 0.109),
-    "anchors: sense": (-0.299, 0.294, 0.099),
-    "anchors: described sense": (2.074, 0.339, 0.102),
-    "anchors: sense of titles": (-0.746, 0.448, 0.106),
-    "anchors: nearest title": (0.016, 0.423, 0.103),
-    "anchors: described words": (0.581, 0.035, 0.036),
-    "anchors: wording": (-0.547, 0.034, 0.028),
-    "anchors: rarity": (0.084, 1.524, 0.527),
-    "anchors: obscurity": (0.178, 1.423, 0.663),
-    "anchors: one word": (-0.092, 0.376, 0.497),
-    "anchors: title shape": (0.266, 0.258, 0.281),
-    "context: meaning": (1.403, 0.458, 0.153),
-    "context: description": (-0.06, 0.286, 0.162),
-    "context: on good parents": (-1.219, 0.348, 0.183),
-    "parents: relevance": (-0.29, 0.737, 0.344),
-    "parents: log odds": (0.013, 1.093, 2.243),
-    "parents: title": (0.578, 0.421, 0.161),
-    "parents: fan-out": (-0.231, 3.487, 0.73),
-    "parents: early link": (0.156, 0.249, 0.166),
-    "parents: named alike": (-1.023, 0.418, 0.139),
-    "parents: good and named alike": (1.51, 0.318, 0.145),
-    "parents: good ones": (0.015, 0.916, 0.546),
-    "parents: poor ones": (-0.328, 0.371, 0.363),
-    "parents: number": (-0.072, 1.107, 0.471),
-    "context: best": (0.326, 0.521, 0.177),
-    "parents: best title": (1.837, 0.48, 0.183),
-    "parents: best": (0.144, 0.793, 0.359),
-    "names: usual": (-0.701, 0.449, 0.11),
-    "names: like titles, not usual": (4.691, 0.198, 0.142),
-    "outcomes: good neighbours": (0.285, 0.835, 0.673),
-    "outcomes: poor neighbours": (0.093, 0.234, 0.308),
-    "outcomes: good siblings": (0.333, 0.235, 0.196),
-    "outcomes: poor siblings": (-0.289, 0.08, 0.106),
-    "outcomes: like names": (0.151, 0.034, 0.045),
-    "outcomes: names fetched": (1.989, 0.323, 0.079),
-    "outcomes: learnt sense": (2.935, 0.015, 0.069),
-    "URL: examples link to it with parents: log odds": (-0.283, 0.0, 0.676),
-    "URL: examples link to it with parents: poor ones": (-0.83, 0.0, 0.142),
-    "context: meaning with description": (-3.02, 0.0, 0.047),
-    "outcomes: like names with described sense": (-4.702, 0.0, 0.016),
-    "described sense with title shape": (-0.764, 0.0, 0.178),
-    "described sense with described sense": (0.015, 0.0, 0.097),
-    "described sense with parents: relevance": (-1.014, 0.0, 0.12),
-    "described sense with sense of titles": (0.514, 0.0, 0.095),
-    "parents: poor ones with obscurity": (-0.119, 0.0, 0.387),
-    "parents: poor ones with parents: best title": (-0.894, 0.0, 0.062),
-    "parents: relevance with title shape": (0.377, 0.0, 0.208),
-}
+Its hidden units are regressors beside the features themselves. They let a sign count according to the others: an anchor
+that echoes the description promises much on a page of links, and little if it has led nowhere three times.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+
+from crawlproj.focus.vectors import Floats
+
+FILE = "prior.npz"
+MOST_DEVIATIONS = 4  # the hidden units must not run away on a web unlike those fitted on
+
+
+@dataclass(frozen=True)
+class Prior:
+    features: list[str]
+    centres: Floats  # of the features
+    deviations: Floats
+    hidden: Floats  # a column for each unit; the last row is the bias
+    weights: Floats  # in log odds, of the `regressors`
+
+    def regressors(self, rows: Floats) -> Floats:
+        """Given rows of features, return rows of: those in standard deviations, the hidden units, and a 1."""
+        scaled = (rows - self.centres) / self.deviations
+        units = np.tanh(np.clip(scaled, -MOST_DEVIATIONS, MOST_DEVIATIONS) @ self.hidden[:-1] + self.hidden[-1])
+        return np.hstack([scaled, units, np.ones((len(rows), 1), rows.dtype)])
+
+
+@cache
+def fitted_prior() -> Prior:
+    with files("crawlproj.focus").joinpath(FILE).open("rb") as file, np.load(file) as fitted:
+        return Prior(fitted["features"].tolist(), **{name: fitted[name] for name in fitted if name != "features"})

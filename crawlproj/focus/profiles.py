@@ -14,7 +14,8 @@ from crawlproj.parsing.maintext import main_text
 
 # Of a long text, only the head and a few passages from the rest are read. Lengths are in characters.
 HEAD_LENGTH, PASSAGES, PASSAGE_LENGTH = 1_800, 3, 250
-OPENING_WORDS = 40  # which the sentence model reads
+OPENING_WORDS = 32  # which the sentence model reads
+OPENING_WITHIN, LEAST_PROSE_WORDS = 4_000, 15
 
 
 class Sparse(NamedTuple):
@@ -47,7 +48,7 @@ class Profile:
     @classmethod
     def of(cls, title: str | None, text: str, form: str = "", url: str = "") -> Profile:
         found = words(_sample(f"{title or ''} {text}"))
-        opening = " ".join((f"{title}. {text[:600]}" if title else text[:600]).split()[:OPENING_WORDS])
+        opening = " ".join(f"{f'{title}.' if title else ''} {_first_prose(text)[:600]}".split()[:OPENING_WORDS])
         marks = Sparse.of_names(form.split()), Sparse.of_names(url_form(url) if url else ())
         return cls(Sparse(*term_vector(found)), embed_words(found), opening, *marks)
 
@@ -64,6 +65,16 @@ def total(vectors: Iterable[Sparse], size: int, weights: Iterable[float] | None 
     for vector in vectors:
         summed[vector.slots] += next(factors, 1.0) * vector.weights
     return summed
+
+
+def _first_prose(text: str) -> str:
+    """Return the first paragraph that reads as sentences, or else the text. Tables and captions often come first."""
+    for line in text[:OPENING_WITHIN].splitlines():
+        first = line.split()[:OPENING_WORDS]
+        lower = sum(word[0].islower() for word in first)
+        if len(first) >= LEAST_PROSE_WORDS and lower > 0.4 * len(first) and len(set(first)) > 0.7 * len(first):
+            return line
+    return text
 
 
 def _sample(text: str) -> str:

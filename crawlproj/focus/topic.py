@@ -20,6 +20,10 @@ CLEAR_MARGIN = 0.04
 # The similarities of a typical relevant page, in wording and in meaning, where too few examples are given to tell.
 TYPICAL_OF_DESCRIPTION, TYPICAL_OF_EXAMPLE = (0.10, 0.36), (0.20, 0.50)
 DESCRIBED_TERMS, DESCRIBED_MEANING = 0.4, 0.5  # the description's weight beside that of all the examples
+DESCRIBED_OPENING = (
+    5.0  # log odds for each unit by which an opening is more like the description than the examples' are
+)
+VIEW_WEIGHTS = (1.0, 0.6, 0.7, 1.7, 1.0)  # of `_views`; the first three tend to say the same
 MOST_READ = 50  # examples that the sentence model reads
 MOST_PIECES = 2.0  # tokens a word; with more, it spells the language out, which is slow and tells little
 
@@ -57,11 +61,13 @@ class Topic:
         self.reads_pages = self.legible and known and len(good) > 1
         self.described_sense = embed_sentences([description if self.legible_description else ""])[0]
         self.title_senses = embed_sentences(titles[:MOST_READ])
-        self.sense = unit(embed_sentences([one.opening for one in read]).sum(0))
+        openings = embed_sentences([one.opening for one in read])
+        self.sense = unit(openings.sum(0))
+        self._described_examples = float(openings.sum(0) @ self.described_sense) / max(len(read), 1)
         described = DESCRIBED_TERMS * self.described_terms, DESCRIBED_MEANING * self.described_meaning
         unmarked = np.zeros(SLOTS, np.float32)
         self._background = Background(
-            list(map(self._views, read)), [*described, self.described_sense, unmarked, unmarked]
+            list(map(self._views, read)), [*described, self.described_sense, unmarked, unmarked], VIEW_WEIGHTS
         )
 
     def relevance(self, title: str | None, text: str) -> float:
@@ -82,6 +88,9 @@ class Topic:
         odds = STEEPNESS * math.log(closeness / HALFWAY)
         if trust := self._background.trust:
             odds += trust * (self._background.odds(self._views(profile)) - odds)
+        if self.reads_pages and self.described_sense.any():
+            described = float(embed_sentences([profile.opening])[0] @ self.described_sense)
+            odds += DESCRIBED_OPENING * (described - self._described_examples)
         relevance = 1 / (1 + math.exp(-max(odds, -30)))
         if self._negatives:
             # It must also be nearer the topic than the negatives.

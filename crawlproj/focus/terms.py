@@ -11,14 +11,14 @@ from crawlproj.focus.words import url_parts, words
 
 # For each kind of term, the prior standard deviation of its weight, in log odds.
 WORD_DEVIATIONS = {
-    "URL": 0.2,
-    "anchor": 0.25,
+    "URL": 0.1,
+    "anchor": 0.12,
     "before the link": 0.45,
-    "after the link": 0.35,
-    "near the link": 0.08,
-    "heading": 0.1,
+    "after the link": 0.25,
+    "near the link": 0.04,
+    "heading": 0.05,
 }
-TERM_DEVIATIONS = WORD_DEVIATIONS | {"folder": 0.3, "shape": 0.4, "source": 0.25}
+TERM_DEVIATIONS = WORD_DEVIATIONS | {"folder": 0.15, "shape": 0.2, "source": 0.12}
 SLOTS_PER_KIND = 2**17
 
 type Terms = tuple[Sequence[str], ...]  # for each kind in TERM_DEVIATIONS

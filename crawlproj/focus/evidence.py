@@ -1,6 +1,6 @@
 """The default method: a Bayesian logistic regression that predicts a URL's relevance from all the links to it.
 
-It is updated after each page, as an extended Kalman filter. The numeric features start with the weights in prior.py and
+It is updated after each page, as an extended Kalman filter. The numeric features start with the weights of prior.py and
 have a full covariance matrix, so a few dozen pages can overturn those weights on another kind of web. The sparse
 features (terms.py) start at 0, and have a variance each.
 """

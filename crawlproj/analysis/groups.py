@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 from crawlproj.analysis.cocitation import CocitationMap
 from crawlproj.analysis.crawl_graph import CrawlGraph, between
 from crawlproj.analysis.years import count_years
-from crawlproj.graph.adjacency import Floats, Ints, ranks_within
-from crawlproj.graph.disk import column_on_disk
+from crawlproj.graph.adjacency import Flags, Floats, Ints, Matrix, ranks_within
+from crawlproj.graph.blocks import entries_of, row_blocks
+from crawlproj.graph.disk import TableSpool, column_on_disk
 from crawlproj.graph.keywords import find_words, keywords, listed_keywords
 
 LABEL_WORDS = 3
@@ -39,14 +40,15 @@ def describe_groups(
     of_hosts = keywords(words, np.where(named[crawl_graph.hosts.of], crawl_graph.hosts.of, -1))
     of_communities = keywords(words, cocitation.communities[crawl_graph.nodes.of])
     page_ranks = (pagerank / np.maximum(1, np.bincount(crawl_graph.nodes.of)))[crawl_graph.nodes.of]
-    hosts, host_links = _hosts(crawl_graph, page_ranks, of_hosts)
+    links = between(crawl_graph.hosts, crawl_graph.page_graph).matrix
+    hosts = _hosts(crawl_graph, links, page_ranks, of_hosts)
     both = [
         of_hosts.set_column(0, "host", crawl_graph.hosts.names.take(of_hosts["group"])),
         of_communities.rename_columns({"group": "community"}),
     ]
     return {
         "hosts": hosts.filter(named).sort_by([("pagerank", "descending"), ("host", "ascending")]),
-        "host_links": host_links.filter((pc.field("source") != "") & (pc.field("target") != "")),
+        "host_links": _host_links(crawl_graph.hosts.names, links, named),
         "communities": _communities(crawl_graph, cocitation, pagerank, before, of_communities),
         "keywords": pa.concat_tables(both, promote_options="default"),
         "years": count_years(pages["year"], cocitation.communities[crawl_graph.nodes.of], words),
@@ -65,23 +67,33 @@ def _languages(pages: pa.Table) -> list[str]:
     return [row["values"] for row in counted if row["counts"] >= LEAST_LANGUAGE_SHARE * len(pages)]
 
 
-def _hosts(crawl_graph: CrawlGraph, page_ranks: Floats, found: pa.Table) -> tuple[pa.Table, pa.Table]:
+def _hosts(crawl_graph: CrawlGraph, links: Matrix, page_ranks: Floats, found: pa.Table) -> pa.Table:
     hosts, size = crawl_graph.hosts, len(crawl_graph.hosts.names)
-    links = between(hosts, crawl_graph.page_graph).matrix.tocoo()
-    leaving = links.sum(axis=1)
+    arriving, leaving = np.zeros((2, size), np.int64)
+    for first, block in row_blocks(links):
+        leaving[first : first + block.shape[0]] = block.sum(axis=1)
+        arriving += block.sum(axis=0)
     table = {
         "host": hosts.names,
         "pages": np.bincount(hosts.of, minlength=size),
         "links_within": np.bincount(hosts.of, crawl_graph.page_graph.forward.degrees(), size).astype(np.int64)
         - leaving,
-        "links_in": links.sum(axis=0),
+        "links_in": arriving,
         "links_out": leaving,
         "pagerank": np.bincount(hosts.of, page_ranks, size),
         "keywords": listed_keywords(found, size),
         "outside": np.bincount(hosts.of[~crawl_graph.cut.outside], minlength=size) == 0,
     }
-    pairs = {"source": hosts.names.take(links.row), "target": hosts.names.take(links.col), "count": links.data}
-    return pa.table(table), pa.table(pairs)
+    return pa.table(table)
+
+
+def _host_links(names: pa.Array, links: Matrix, named: Flags) -> pa.Table:
+    """There may be several times as many pairs of hosts as there are pages, so the table stays on disk."""
+    spool = TableSpool(schema := pa.schema({"source": pa.string(), "target": pa.string(), "count": pa.int32()}))
+    for sources, targets, counts in entries_of(links):
+        block = pa.table([names.take(sources), names.take(targets), counts], schema=schema)
+        spool.append(block.filter(named[sources] & named[targets]))
+    return spool.table()
 
 
 def _communities(

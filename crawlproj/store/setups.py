@@ -35,8 +35,8 @@ def stored_setup(database: Database, crawl_id: int) -> Setup:
 def store_setup(database: Database, crawl_id: int, setup: Setup) -> None:
     values = {name: Json(value) if isinstance(value, dict) else value for name, value in asdict(setup).items()}
     database.run(
-        """delete from store.setups where crawl_id = %(crawl)s;
-        insert into store.setups
-        values (%(crawl)s, %(kept)s, %(in_force)s, %(source)s, %(overridden)s, %(secrets)s)""",
+        """insert into store.setups values (%(crawl)s, %(kept)s, %(in_force)s, %(source)s, %(overridden)s, %(secrets)s)
+        on conflict (crawl_id) do update set (kept, in_force, source, overridden, secrets)
+            = (excluded.kept, excluded.in_force, excluded.source, excluded.overridden, excluded.secrets)""",
         {"crawl": crawl_id, **values},
     )

@@ -19,6 +19,7 @@ from crawlproj.store.crawling.workers import spend
 from crawlproj.store.crawls import ensure_crawl, get_crawl
 from crawlproj.store.database import Database
 from crawlproj.store.encoding import row_id
+from crawlproj.store.setups import Setup, store_setup, stored_setup
 from tests.support.product import WRONG_TALLIES, wait_until
 
 CRAWL = 1
@@ -162,3 +163,14 @@ def test_a_worker_that_joins_keeps_the_seeds_that_were_added_while_it_started(da
     begin_run(database, joining, {}, {})
     stored = get_crawl(database, "test")
     assert (stored.seeds, stored.domains) == ([url(1), url(0)], None)
+
+
+def test_workers_that_join_at_once_all_store_their_setup(database, database_url):
+    def join(number):
+        with Database(database_url) as own:
+            for _ in range(50):
+                store_setup(own, CRAWL, Setup(kept={"DEPTH_LIMIT": number}))
+
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(join, range(4)))
+    assert stored_setup(database, CRAWL).kept["DEPTH_LIMIT"] in range(4)

@@ -230,7 +230,7 @@ class SiteMonitor:
             return Decision.RECORD if self._is_repeated(target, answer) else Decision.POSTPONE
         if self._has_control is not False and (self._retries or target.revisit or not target.is_seed):
             return Decision.POSTPONE
-        if answer.health == Health.CHANGED and (target.revisit or path_of(target.url) == "/"):
+        if answer.health == Health.CHANGED and (target.was_sound or path_of(target.url) == "/"):
             return Decision.RECORD
         if target.was_sound or not (answer.from_server or target.revisit or self._network.is_working):
             return Decision.POSTPONE

@@ -17,13 +17,15 @@ _SITES = f"""
     select {SITE_COLUMNS} from store.sites
     where {_WAITING} and resume_at <= now() and (set_aside is null or %(probe)s)
     order by priority desc, depth, resume_at limit %(room)s"""
-_SOUND = "p.status < 400 and (p.error is null or p.digest is not null or p.file is not null or l.id is not null)"
+_PROVISIONAL = "(p.failed and p.error is null)"  # such as a redirect from a site that had never served a page
+_SOUND = f"""p.status < 400 and not {_PROVISIONAL}
+    and (p.error is null or p.digest is not null or p.file is not null or l.id is not null)"""
 _TARGET_COLUMNS = f"""
     u.id, u.site_id, u.url, u.depth, u.priority, u.kind, u.hops, u.listed, u.request, u.tries,
     p.id is not null, p.etag, p.last_modified, p.mime, p.robots, p.verdict, p.file,
     case when p.id is not null then p.text_sought is true or (select true from store.texts t where t.id = p.id) end,
     p.warc_record, {_SOUND}, p.digest, l.targets[:4] || l.targets[cardinality(l.targets) - 3:],
-    case when p.status between 300 and 399 and not (p.failed and p.error is null)  -- unless it is provisional
+    case when p.status between 300 and 399 and not {_PROVISIONAL}
         then (select url from store.urls t where t.id = l.targets[1]) end,
     p.rendered and p.render_reason <> 'sample', p.extraction,
     case when p.role = '{CHECKED}' then case when p.failed then 'epoch' else p.fetched_at end end, p.status"""

@@ -77,11 +77,12 @@ class Visit:
         target = await connection.ask("Target.createTarget", url="about:blank", **context)
         connection.session = (await connection.ask("Target.attachToTarget", flatten=True, **target))["sessionId"]
         connection.on_event = self._on_event
-        connection.tell("Page.enable")
+        # Chromium loses a command that the blank page has not answered when the navigation replaces its process.
+        await connection.ask("Page.enable")
         if self._browser.chromium:  # it may pause a request long after the page made it, but reports it at once
             connection.tell("Network.enable", maxTotalBufferSize=0)
         connection.tell("Emulation.setUserAgentOverride", userAgent=user_agent)
-        connection.tell("Page.addScriptToEvaluateOnNewDocument", source=PAGE_SCRIPT)
+        await connection.ask("Page.addScriptToEvaluateOnNewDocument", source=PAGE_SCRIPT)
         await connection.ask("Fetch.enable")
         connection.tell("Page.navigate", url=self._url)
         await self._settle()

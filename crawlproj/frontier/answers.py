@@ -101,7 +101,8 @@ def answer_of_page(crawl_id: int, target: Target, page: Page, document: Document
         return Answer(Health.SOUND, marks=frozenset(marks))
     if len(page.links) <= FEW_LINKS and is_maintenance_notice(document, body):
         return Answer(Health.REFUSED, "it shows a maintenance notice", frozenset(marks))
-    if stored and stored.some_links and not any(row_id(crawl_id, k.target) in stored.some_links for k in page.links):
+    had = stored.some_links if stored and stored.sound else frozenset()
+    if had and not any(row_id(crawl_id, link.target) in had for link in page.links):
         marks.add(("links", frozenset(link.target for link in page.links)))
         return Answer(Health.CHANGED, "its pages have lost their links", frozenset(marks))
     return Answer(Health.SOUND, marks=frozenset(marks), document=document)

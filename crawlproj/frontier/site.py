@@ -11,12 +11,12 @@ from crawlproj.download.errors import FetchError, LongPauseError, NotLeasedError
 from crawlproj.download.gate import Gate
 from crawlproj.download.network import NetworkMonitor
 from crawlproj.download.reservations import Reservation, Reservations
-from crawlproj.frontier.answers import answer_of_attempt, answer_of_error
+from crawlproj.frontier.answers import Answer, answer_of_attempt, answer_of_error
 from crawlproj.frontier.control import ControlRequests
 from crawlproj.frontier.crowding import Crowding
 from crawlproj.frontier.leases import Leases
 from crawlproj.frontier.limiter import BestFirstLimiter
-from crawlproj.frontier.monitor import Judge, MonitorOptions, SiteMonitor
+from crawlproj.frontier.monitor import Decision, Judge, MonitorOptions, SiteMonitor
 from crawlproj.frontier.rules import Rules
 from crawlproj.frontier.steering import Steering
 from crawlproj.frontier.trouble_log import TroubleLog
@@ -226,7 +226,7 @@ class SiteCrawler:
             self._waiting.forbid()
             if not reservation.error:  # only now, so that no part of the budget waits out a pause
                 await context.leases.check_budget(target)
-            attempt = await context.fetch(target, reservation, partial(monitor.judge, number, target))
+            attempt = await context.fetch(target, reservation, partial(self._judge, number, target))
         finally:
             context.reservations.release(reservation)
         if isinstance(attempt.interruption, LongPauseError | NotLeasedError):
@@ -237,6 +237,12 @@ class SiteCrawler:
         if attempt.failed and not monitor.has_judged(number) and (failure := answer_of_attempt(target, attempt)):
             monitor.note_doubt(number, target, failure)
         return True
+
+    def _judge(self, number: int, target: Target, answer: Answer, may_repeat: bool) -> Decision:
+        """A page is judged once it is parsed, so a trouble may begin and end between two requests."""
+        decision = self._monitor.judge(number, target, answer, may_repeat)
+        self.store_trouble()
+        return decision
 
     def _park(self, server: str) -> None:
         self._parked_on, self._rest = server, self._context.crowding.park(server)

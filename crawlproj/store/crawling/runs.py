@@ -59,10 +59,10 @@ _TLS_ERRORS = _PAGES + "p.failed and p.error ~ '^(its certificate|TLS failed)'"
 _UNREAD_PDFS = _PAGES + "p.mime = 'application/pdf' and p.status < 300 and p.digest is null"
 _SITEMAPS = "select id from store.sitemaps where crawl_id = %(crawl)s and "
 # What a site gave when it had never served a page is asked for again by the runs of that day. Later it is due anyway.
-_PROVISIONAL = f"""{_PAGES} p.failed and exists (
+_PROVISIONAL = f"""{_PAGES} p.failed and (p.error is null and p.status < 400 or exists (
     select from store.urls t join store.sites s on s.id = t.site_id
     where t.id = p.id and s.trouble_since > now() - interval '1 day'
-)"""
+))"""
 TLS_SETUP = "tls"  # the key among a crawl's rules for its TLS settings
 PDF_SETUP = "pdf"  # and for READ_PDF
 
